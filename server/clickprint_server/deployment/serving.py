@@ -2,10 +2,8 @@
 
 import os
 import resource
-import shutil
 import signal
 import socket
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -19,6 +17,7 @@ from clickprint_server.app import create_app, in_use
 from clickprint_server.deployment import checks, logs, metrics
 from clickprint_server.deployment.chore_runner import ChoreRunner
 from clickprint_server.deployment.folder import Deployment
+from clickprint_server.deployment.scratch import scratch_folder
 from clickprint_server.errors import RefusedError
 from clickprint_server.storage import database
 from clickprint_server.studies.versions import sync_studies
@@ -98,8 +97,7 @@ def serve(
 def _serve(
     deployment: Deployment, listener: socket.socket, workers: int, announce: Callable[[], None]
 ) -> None:
-    first_process, counts = os.getpid(), tempfile.mkdtemp(prefix="clickprint-metrics-", dir=_MEMORY)
-    try:
+    with scratch_folder(_MEMORY) as counts:
         app = _ready_app(deployment, listener, counts, announce)
         _allow_many_connections()
         options = {
@@ -119,10 +117,6 @@ def _serve(
             "logconfig_dict": logs.configuration(deployment.settings["log_level"]),
         }
         _Arbiter(_Server(app, options)).run()
-    finally:
-        # Workers leave through here too.
-        if os.getpid() == first_process:
-            shutil.rmtree(counts)
 
 
 def _spread_connections(worker: Any, request: Any) -> None:

@@ -5,6 +5,7 @@ import re
 import resource
 import socket
 from contextlib import ExitStack
+from pathlib import Path
 from types import SimpleNamespace
 
 import flask
@@ -97,6 +98,24 @@ def test_chores_are_restarted_and_end_with_the_collector(folder):
 
         collector.process.kill()
         wait_for(lambda: not any(map(is_alive, restarted)))
+
+
+def test_counts_of_a_killed_collector_go_at_the_next_start_and_those_of_a_living_one_stay(folder):
+    def counts_of(collector):
+        requests.get(f"{collector.origin}/healthz", timeout=30)
+        held = psutil.Process(collector.process.pid).open_files()
+        return next(Path(file.path).parent for file in held if "clickprint-counts-" in file.path)
+
+    with serving(folder, "--workers", "1") as living:
+        with serving(folder, "--workers", "1") as killed:
+            kept, left, children = counts_of(living), counts_of(killed), children_of(killed)
+        wait_for(lambda: not any(map(is_alive, children)))
+        with serving(folder, "--workers", "1") as last:
+            own = counts_of(last)
+            assert (kept.exists(), left.exists()) == (True, False)
+            last.process.terminate()
+            last.process.wait()
+            assert not own.exists()
 
 
 def test_chore_runs_in_one_collector_at_a_time_and_survives_a_failure(app, folder, start_app):
