@@ -1,4 +1,6 @@
-"""An erasure takes every result that can have the person in it."""
+"""An erasure, a deletion or a choice taken back takes every result that can hold what was withdrawn."""
+
+from collections.abc import Iterable
 
 from clickprint_server.jobs import queue
 from clickprint_server.jobs.models import Job, State
@@ -6,26 +8,43 @@ from clickprint_server.participants.models import Participant
 
 
 def forget(participant: Participant) -> None:
-    for job in _run_since_enrolment(participant):
-        if job.state == State.RUNNING:
-            queue.discard(job, "A participant was erased meanwhile, so it starts again.", State.WAITING)
-            job.attempts = 0
-        else:
-            queue.discard(job, "A participant in it was erased. Run it again.")
-    queue.sweep()
+    _discard(_run_since(participant, participant.enrolled_at), "was erased")
+
+
+def forget_deleted(participant: Participant, stored_since: int) -> None:
+    _discard(_run_since(participant, stored_since), "deleted some browsing")
+
+
+def forget_choice(participant: Participant, name: str) -> None:
+    shared = [
+        job
+        for job in _run_since(participant, participant.enrolled_at)
+        if job.options.get("recipient") and job.options.get("group") in (None, name)
+    ]
+    if name in participant.study.recipient_groups:
+        _discard(shared, "took back their consent to sharing")
 
 
 def remaining(participant: Participant) -> list[str]:
-    erased_at = participant.withdrawn_at or 0
-    before = [job for job in _run_since_enrolment(participant) if (job.started_at or 0) < erased_at]
-    return [f"the result of job {job.id}" for job in before]
+    erased_at, jobs = participant.withdrawn_at or 0, _run_since(participant, participant.enrolled_at)
+    return [f"the result of job {job.id}" for job in jobs if (job.started_at or 0) < erased_at]
 
 
-def _run_since_enrolment(participant: Participant) -> list[Job]:
+def _discard(jobs: Iterable[Job], what: str) -> None:
+    for job in jobs:
+        if job.state == State.RUNNING:
+            queue.discard(job, f"A participant {what} meanwhile, so it starts again.", State.WAITING)
+            job.attempts = 0
+        else:
+            queue.discard(job, f"A participant in it {what}. Run it again.")
+    queue.sweep()
+
+
+def _run_since(participant: Participant, time: int) -> list[Job]:
+    """The jobs that can have read what was stored of this person at that time."""
     return [
         job
         for job in queue.jobs_of(participant.study)
-        if job.state in (State.RUNNING, State.DONE)
-        and job.options.get("rehearsal", False) == participant.rehearsal
-        and (job.started_at or 0) >= participant.enrolled_at
+        if job.options.get("rehearsal", False) == participant.rehearsal
+        and (job.state == State.RUNNING or (job.state == State.DONE and (job.finished_at or 0) >= time))
     ]

@@ -4,6 +4,7 @@ from clickprint_consent.entries import EntryKind
 from clickprint_server.participants.models import Participant
 from clickprint_server.storage import journal
 from clickprint_server.storage.database import db, writing
+from clickprint_server.withdrawal import stores
 from clickprint_server.withdrawal.stopping import log_record
 
 
@@ -30,4 +31,6 @@ def apply_retraction(record: journal.Record) -> None:
     for grant in participant.grants:
         if grant.choices.get(name) and grant.starts_at <= record["at"]:
             grant.choices = grant.choices | {name: False}
+    for forget_choice in stores.hooks("forget_choice"):
+        forget_choice(participant, name)
     log_record(participant, EntryKind.CHOICE_RETRACTED, record, choice=name)

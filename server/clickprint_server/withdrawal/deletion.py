@@ -10,11 +10,13 @@ from clickprint_consent.entries import EntryKind
 from clickprint_consent.states import Status
 from clickprint_server import clock
 from clickprint_server.browsing.columns import Columns
+from clickprint_server.browsing.models import Batch
 from clickprint_server.browsing.store import blank_stored
 from clickprint_server.participants.models import Participant
 from clickprint_server.storage import journal
 from clickprint_server.storage.database import db, writing
 from clickprint_server.storage.keys import Purpose, current_keys
+from clickprint_server.withdrawal import stores
 from clickprint_server.withdrawal.models import Deletion
 from clickprint_server.withdrawal.stopping import log_record
 
@@ -68,8 +70,19 @@ def apply_deletion(record: journal.Record) -> None:
     deletion = Deletion(participant_id=participant.id, sealed=bytes.fromhex(record["sealed"]))
     selection = Selection(**cipher.open(deletion.sealed, _CONTEXT))
     blank_stored(participant.id, selection)
+    if (stored_since := _first_arrival(participant, selection)) is not None:
+        for forget_deleted in stores.hooks("forget_deleted"):
+            forget_deleted(participant, stored_since)
     db.session.add(deletion)
     log_record(participant, EntryKind.DELETION, record)
+
+
+def _first_arrival(participant: Participant, selection: Selection) -> int | None:
+    """Nothing made before this time can hold any of the selection. None if nothing of its span is stored."""
+    query = sa.select(sa.func.min(Batch.received_at)).filter_by(participant_id=participant.id)
+    return db.session.scalar(
+        query.where(Batch.earliest <= selection.end, Batch.latest >= (selection.start or 0))
+    )
 
 
 def selections_of(participant_id: str) -> list[Selection]:

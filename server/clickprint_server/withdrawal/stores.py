@@ -1,7 +1,8 @@
 """Every store that can hold something of a participant's.
 
 Tables are found by their foreign keys, so a new one is emptied unless its domain's ``erasing`` module lists
-it in ``KEPT``. That module may also have ``forget``, ``forget_identity`` and, for files, ``remaining``.
+it in ``KEPT``. That module may also have ``forget``, ``forget_identity`` and, for files, ``forget_deleted``,
+``forget_choice`` and ``remaining``.
 """
 
 from collections.abc import Callable, Collection, Iterator
@@ -25,7 +26,7 @@ def kept_tables() -> dict[str, str]:
     }
 
 
-def hooks(name: str) -> list[Callable[[Participant], Any]]:
+def hooks(name: str) -> list[Callable[..., Any]]:
     return [getattr(domain, name) for domain in domain_modules("erasing") if hasattr(domain, name)]
 
 

@@ -1,0 +1,84 @@
+"""The console's results are not encrypted, so whatever a participant withdraws takes them with it."""
+
+import zipfile
+
+import pytest
+
+from clickprint_server.backups import archive, register
+from clickprint_server.jobs import running, work
+from clickprint_server.withdrawal.choices import retract
+from clickprint_server.withdrawal.deletion import Selection, delete
+from tests.server.browsing import browse
+from tests.server.consent.scenes import on_person, on_study
+from tests.server.exports.conftest import unrendered_figures  # noqa: F401
+from tests.server.exports.exporting import browsing_person
+from tests.studies import only_sqlite
+
+
+def run_export(app, **options):
+    job = on_study(
+        app, running.run_now, "export", "test", **{"profile": "pseudonymous", "purpose": "A test"} | options
+    )
+    with app.app_context():
+        return job.archive
+
+
+def sites_in(path):
+    with zipfile.ZipFile(path) as files:
+        visits = files.read(next(name for name in files.namelist() if name.endswith("/visits.csv")))
+    return {site for site in ("first.com", "second.com") if site.encode() in visits}
+
+
+def test_deletion_takes_the_results_that_can_hold_it_and_no_earlier_one(app, person, device, clock):
+    device.upload(browse(clock, "first.com"))
+    earlier = run_export(app)
+    clock.advance(minutes=1)
+    start = clock.now
+    device.upload(browse(clock, "second.com"))
+    later = run_export(app)
+    assert sites_in(later) == {"first.com", "second.com"}
+
+    on_person(person, delete, Selection(site="second.com", start=start, end=start), "test")
+    assert (earlier.exists(), later.parent.exists()) == (True, False)
+    on_person(person, delete, Selection(site="first.com", end=clock.now), "test")
+    assert not earlier.parent.exists()
+
+
+@only_sqlite
+def test_deletion_restarts_a_job_that_has_read_the_site(app, person, device, clock, monkeypatch):
+    device.upload(browse(clock, "first.com", "second.com"))
+    carry_out, sites = work.carry_out, ["first.com"]
+
+    def overtaken(job, progress):
+        carry_out(job, progress)
+        if sites:
+            on_person(person, delete, Selection(site=sites.pop(), end=clock.now), "test")
+
+    monkeypatch.setattr(work, "carry_out", overtaken)
+    assert sites_in(run_export(app)) == {"second.com"}
+
+
+@only_sqlite
+@pytest.mark.study(choices=[{"name": "recontact", "text": "You may write to me."}])
+def test_taking_back_sharing_takes_an_export_for_outsiders_and_not_the_teams(app, clock):
+    person = browsing_person(app, clock, "first.com", choices=["share", "recontact"])
+    own, shared = run_export(app), run_export(app, profile="genres", recipient="Another University")
+    on_person(person, retract, "recontact", "test")
+    assert shared.exists()
+    on_person(person, retract, "share", "test")
+    assert (own.exists(), shared.exists()) == (True, False)
+
+
+@only_sqlite
+def test_results_are_private_and_in_no_backup(app, cli, folder, device, clock, tmp_path):
+    device.upload(browse(clock, "first.com"))
+    result = run_export(app)
+    assert [path.stat().st_mode & 0o777 for path in result.parents[:2]] == [0o700, 0o700]
+
+    path = tmp_path / "backup.zip"
+    assert cli("backup", "--dir", folder, "--out", path).status == 0
+    with app.app_context():
+        manifest = archive.read_manifest(path)
+        files, *_ = archive.read_parts(path, manifest, register.cipher_of(manifest.id))
+    assert {name.partition("/")[0] for name in files["files"]} == {"studies"}
+    assert not list((tmp_path / "deployment-key-backup").rglob(result.name))
