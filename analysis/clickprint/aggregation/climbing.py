@@ -4,7 +4,8 @@ from clickprint.aggregation.goodness import Level, score
 from clickprint.aggregation.pool import Indices
 from clickprint.aggregation.settings import Settings
 from clickprint.aggregation.strategies import Curve, find_level
-from clickprint.aggregation.trials import Trial, in_parallel
+from clickprint.aggregation.trials import Trial
+from clickprint.cores import in_parallel
 
 
 def climb(

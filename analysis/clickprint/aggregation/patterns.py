@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from clickprint.aggregation.features import Matrix
 from clickprint.aggregation.findings import Findings
 from clickprint.aggregation.rules import Condition, in_words
-from clickprint.aggregation.trials import FeatureTrial, in_parallel
+from clickprint.aggregation.trials import FeatureTrial
+from clickprint.cores import in_parallel
 
 LONGEST = 3
 LEAST_COVER = 0.1

@@ -12,8 +12,9 @@ from clickprint.aggregation.features import Matrix
 from clickprint.aggregation.findings import Findings
 from clickprint.aggregation.goodness import Level, score
 from clickprint.aggregation.pool import Indices
-from clickprint.aggregation.trials import ABSENT, FeatureTrial, Trial, in_parallel
+from clickprint.aggregation.trials import ABSENT, FeatureTrial, Trial
 from clickprint.aggregation.verdict import table_cautions
+from clickprint.cores import in_parallel
 from clickprint.errors import InputError
 
 if TYPE_CHECKING:

@@ -9,7 +9,8 @@ from clickprint.aggregation.goodness import score
 from clickprint.aggregation.pool import choose_pool
 from clickprint.aggregation.result import SearchResult
 from clickprint.aggregation.settings import Settings
-from clickprint.aggregation.trials import begin_trial, in_parallel
+from clickprint.aggregation.trials import begin_trial
+from clickprint.cores import in_parallel
 
 
 def search(visits: pd.DataFrame, *, preset: str = "forward", **options: Any) -> SearchResult:

@@ -1,21 +1,19 @@
 """Testing one level: which person a model names for each window that it was not trained on."""
 
 import copy
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed
 from numpy.typing import NDArray
 
 from clickprint.aggregation.features import Matrix, best_columns, feature_set
 from clickprint.aggregation.pool import Indices, Part, Pool, windows_kept
 from clickprint.aggregation.settings import Settings
+from clickprint.cores import in_parallel
 from clickprint.errors import InputError
-from clickprint.evaluation import window_starts, window_sums
-
-_SCORES_AT_ONCE = 500_000
+from clickprint.evaluation import window_starts
 
 ABSENT = -1
 """The group of a person who takes no part in a test."""
@@ -33,16 +31,6 @@ class Outcome:
     truth: Indices
     predicted: Indices
     weights: Matrix
-
-
-def in_parallel(
-    function: Callable[..., Any], tasks: Iterable[tuple[Any, ...]], jobs: int | None
-) -> list[Any]:
-    """Threads by default, since the heavy work releases the GIL; `joblib.parallel_config` overrides that."""
-    tasks = list(tasks)
-    if len(tasks) == 1 or jobs == 1:
-        return [function(*task) for task in tasks]
-    return list(Parallel(n_jobs=jobs or -1, prefer="threads")(delayed(function)(*task) for task in tasks))
 
 
 def stratified_folds(labels: Indices, folds: int, seed: int) -> Indices:
@@ -122,7 +110,9 @@ class AttributionTrial(Trial):
         from clickprint.attribution import Attributor
 
         chosen = self.settings.classifier
-        model = Attributor(method=chosen) if isinstance(chosen, str) else copy.deepcopy(chosen)
+        model = (
+            Attributor(chosen, jobs=self.settings.jobs) if isinstance(chosen, str) else copy.deepcopy(chosen)
+        )
         model.fit(part.visits.assign(session=part.unit_of_visit))
         return model
 
@@ -130,10 +120,11 @@ class AttributionTrial(Trial):
         """A row of scores per session or click. The model is not shown whose they are."""
         unnamed = part.visits.drop(columns="participant").assign(session=part.unit_of_visit)
         scores = (model or self.model).scores(unnamed).reindex(np.arange(len(part.bounds) - 1))
-        scores = scores.rename(columns=str).reindex(columns=self.people.astype(str)).to_numpy(np.float64)
-        # A person whom the model has not met, or rules out, gets the lowest score that it gave.
+        scores = scores.rename(columns=str).reindex(columns=self.people.astype(str)).to_numpy()
+        scores = np.ascontiguousarray(scores, np.result_type(scores, np.float32))
         usable = np.isfinite(scores)
-        return np.asarray(np.where(usable, scores, scores[usable].min(initial=0)))
+        # A person whom the model has not met, or rules out, gets the lowest score that it gave.
+        return scores if usable.all() else np.where(usable, scores, scores[usable].min(initial=0))
 
     def _out_of_fold(self, part: Part) -> Matrix:
         sessions = Part(part.visits, "session")
@@ -151,22 +142,16 @@ class AttributionTrial(Trial):
         return lambda rows, windows: np.asarray(sum(rows[column] for column in windows.T))
 
     def _predict(self, starts: Indices, level: int, groups: Indices, jobs: int | None) -> Indices:
+        from clickprint.aggregation.leaders import leaders
+
         present = np.flatnonzero(groups != ABSENT)
         if len(present) < len(groups):
-            return groups[present[self._leaders(self.rows[:, present], level)[starts]]]
+            rows = np.flatnonzero(groups[self.owners] != ABSENT)
+            scores = self.rows[np.ix_(rows, present)]
+            return groups[present[leaders(scores, self.owners[rows], level)[np.searchsorted(rows, starts)]]]
         if level not in self._named:
-            self._named[level] = self._leaders(self.rows, level)
+            self._named[level] = leaders(self.rows, self.owners, level)
         return groups[self._named[level][starts]]
-
-    def _leaders(self, scores: Matrix, level: int) -> Indices:
-        """The column with the most evidence in the window that starts at each row."""
-        leaders = np.zeros(len(scores), dtype=np.intp)
-        step = max(_SCORES_AT_ONCE // scores.shape[1], level)
-        for first in range(0, len(scores), step):
-            rows = slice(first, first + step + level - 1)
-            sums, starts = window_sums(scores[rows], self.owners[rows], level)
-            leaders[first + starts] = sums.argmax(axis=1)
-        return leaders
 
 
 class FeatureTrial(Trial):

@@ -1,22 +1,27 @@
 """One interface to every kind of profile."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 
+from clickprint.arrays import BLOCK_ROWS, Integers
 from clickprint.attribution import storage, watching
 from clickprint.attribution.behaviours import Behaviours
 from clickprint.attribution.browsing import Browsing, Floats
 from clickprint.attribution.calibration import Calibration, TooLittleDataError
 from clickprint.attribution.methods import check_method, profiles_class
 from clickprint.attribution.methods.profiles import Profiles, Settings
+from clickprint.cores import in_threads
 from clickprint.errors import InputError
 from clickprint.genres import UNKNOWN
 
 Visits = pd.DataFrame | Browsing
+_Result = TypeVar("_Result")
 
 FALSE_ACCEPT = 0.05
 FALSE_ALARMS = 2.0
@@ -39,6 +44,7 @@ class Attributor:
         paths: For ``hmm`` and ``crf``, "best" for Viterbi's algorithm or "all" for the forward algorithm.
             By default ``hmm`` takes the best path, as in the paper, and ``crf`` all.
         seed: The same seed and data give the same model.
+        jobs: The cores to use. By default all.
 
     Attributes:
         participants: Whom the model knows, in the order of the columns of its scores.
@@ -53,10 +59,11 @@ class Attributor:
         pauses: int = Settings.pauses,
         paths: str | None = None,
         seed: int = 0,
+        jobs: int | None = None,
     ) -> None:
         check_method(method)
         self.method = method
-        self.settings = Settings(level, pauses, paths, seed)
+        self.settings = Settings(level, pauses, paths, seed, jobs)
         self.participants: pd.Index = pd.Index([], name="participant")
         self.notes: list[str] = []
         self._profiles: Profiles | None = None
@@ -69,7 +76,7 @@ class Attributor:
     def fit(self, visits: Visits, *, calibrate: bool = False) -> Self:
         """Learn everybody's profile.
 
-        ``calibrate`` takes about four times as long again. It is needed for `probabilities`, `candidates`,
+        ``calibrate`` takes up to three times as long again. It is needed for `probabilities`, `candidates`,
         `recognise`, `verify` and `behaviours`.
         """
         browsing = Browsing.of(visits)
@@ -107,51 +114,71 @@ class Attributor:
     def scores(self, visits: Visits) -> pd.DataFrame:
         """Sessions × participants, higher for a likelier owner. Adding up rows combines their evidence."""
         browsing = Browsing.of(visits)
-        return pd.DataFrame(self._scores(browsing), browsing.ids, self.participants, copy=False)
+        return pd.DataFrame(
+            self._scores(browsing, self.settings.jobs), browsing.ids, self.participants, copy=False
+        )
 
-    def _scores(self, browsing: Browsing) -> Floats:
-        return self.profiles.all_scores(browsing, len(self.participants))
+    def _scores(self, browsing: Browsing, jobs: int | None = 1) -> Floats:
+        return self.profiles.all_scores(browsing, len(self.participants), jobs)
 
-    def _log_chances(self, browsing: Browsing) -> Floats:
-        return self._calibrated.calibration.temperature.log_chances(self._scores(browsing), browsing.lengths)
+    def _log_chances(self, browsing: Browsing, jobs: int | None = 1) -> Floats:
+        temperature = self._calibrated.calibration.temperature
+        return temperature.log_chances(self._scores(browsing, jobs), browsing.lengths)
 
-    def _parts(self, browsing: Browsing) -> list[Browsing]:
+    def _in_parts(self, work: Callable[[Browsing], _Result], browsing: Browsing) -> list[_Result]:
         """Few enough sessions at a time that the size of the study does not decide the memory needed."""
-        return list(browsing.parts(_CELLS // max(len(self.participants), 1))) or [browsing]
+        parts = list(browsing.parts(min(BLOCK_ROWS, _CELLS // max(len(self.participants), 1)))) or [browsing]
+        return in_threads(work, zip(parts), self.settings.jobs)
 
     def predict(self, visits: Visits) -> pd.Series:
         """Each session's likeliest owner among those whom the model knows."""
         browsing = Browsing.of(visits)
-        best = np.concatenate([self._scores(part).argmax(axis=1) for part in self._parts(browsing)])
+        best = np.concatenate(self._in_parts(lambda part: self._scores(part).argmax(axis=1), browsing))
         return pd.Series(self.participants[best], browsing.ids)
 
     def probabilities(self, visits: Visits) -> pd.DataFrame:
         """Sessions × participants: the chance that each is the owner, if one of them is."""
         browsing = Browsing.of(visits)
-        return pd.DataFrame(np.exp(self._log_chances(browsing)), browsing.ids, self.participants, copy=False)
+        chances = np.exp(self._log_chances(browsing, self.settings.jobs))
+        return pd.DataFrame(chances, browsing.ids, self.participants, copy=False)
 
     def candidates(self, visits: Visits, top: int = 3, *, clues: int = 3) -> pd.DataFrame:
         """Each `session`'s best candidates: `rank`, `participant`, `probability`, and `evidence` in words."""
         if top < 1 or clues < 0:
             raise InputError("Ask for one candidate or more, and no negative number of clues.")
-        rows = []
-        for part in self._parts(Browsing.of(visits)):
-            chances = np.exp(self._log_chances(part))
-            for place, number in enumerate(part.ids):
-                evidence = self._evidence(part.select(np.array([place]))) if clues else pd.DataFrame()
-                for rank, person in enumerate(np.argsort(-chances[place], kind="stable")[:top], 1):
-                    best = evidence.iloc[:, person].nlargest(clues) if clues else pd.Series()
-                    words = "; ".join(best.index[best > 0])
-                    rows.append((number, rank, self.participants[person], chances[place, person], words))
+
+        def best_of(part: Browsing) -> list[tuple[object, ...]]:
+            rows: list[tuple[object, ...]] = []
+            for place, (number, chances) in enumerate(
+                zip(part.ids, np.exp(self._log_chances(part)), strict=True)
+            ):
+                people = np.argsort(-chances, kind="stable")[:top]
+                words = self._clues(part.select(np.array([place])), people, clues) if clues else [""] * top
+                found = zip(self.participants[people], chances[people].tolist(), words, strict=False)
+                rows += [(number, rank, *candidate) for rank, candidate in enumerate(found, 1)]
+            return rows
+
+        rows = list(chain.from_iterable(self._in_parts(best_of, Browsing.of(visits))))
         return pd.DataFrame(rows, columns=["session", "rank", "participant", "probability", "evidence"])
+
+    def _clues(self, session: Browsing, people: Integers, count: int) -> list[str]:
+        """For each of these people, the clues that speak for them most."""
+        evidence = self._evidence(session)
+        clues = evidence.index.to_numpy()
+        return [
+            "; ".join(clues[place] for place in np.argsort(-own, kind="stable")[:count] if own[place] > 0)
+            for own in evidence.to_numpy()[:, people].T
+        ]
 
     def evidence(self, session: Visits) -> pd.DataFrame:
         """Clues × participants for one session: how far each clue raises each person above the average."""
         return self._evidence(_one_session(session))
 
     def _evidence(self, session: Browsing) -> pd.DataFrame:
-        evidence = self.profiles.evidence(session).set_axis(self.participants, axis=1).rename_axis("clue")
-        return evidence.sub(evidence.mean(axis=1), axis=0)
+        evidence = self.profiles.evidence(session)
+        terms = evidence.to_numpy()
+        clues = evidence.index.rename("clue")
+        return pd.DataFrame(terms - terms.mean(axis=1, keepdims=True), clues, self.participants, copy=False)
 
     def decode(self, session: Visits, participant: Any) -> pd.Series:
         """For ``hmm`` and ``crf``: each visit's state or label on the best path of this person's profile."""
@@ -165,8 +192,8 @@ class Attributor:
         "unknown"), `accepted`, the best `candidate` and their `probability`, and the session's `behaviour`.
         """
         calibration, browsing = self._calibrated.calibration, Browsing.of(visits)
-        tables = []
-        for part in self._parts(browsing):
+
+        def answer(part: Browsing) -> pd.DataFrame:
             scores = self._scores(part)
             accepted = calibration.accepts(scores, part.lengths, false_accept)
             candidate = self.participants[scores.argmax(axis=1)]
@@ -174,10 +201,13 @@ class Attributor:
                 "participant": np.where(accepted, candidate.to_numpy(object), UNKNOWN),
                 "accepted": accepted,
                 "candidate": candidate,
-                "probability": np.exp(calibration.temperature.log_chances(scores, part.lengths).max(axis=1)),
+                "probability": np.exp(
+                    calibration.temperature.log_chances(scores, part.lengths).max(axis=1), dtype=float
+                ),
             }
-            tables.append(pd.DataFrame(columns, part.ids))
-        return pd.concat(tables).assign(behaviour=self.behaviours.assign(browsing))
+            return pd.DataFrame(columns, part.ids)
+
+        return pd.concat(self._in_parts(answer, browsing)).assign(behaviour=self.behaviours.assign(browsing))
 
     def verify(
         self, visits: pd.DataFrame, participant: Any, *, false_alarms: float = FALSE_ALARMS
@@ -192,8 +222,11 @@ class Attributor:
             self._column(participant),
         )
         browsing = Browsing.of(visits.drop(columns=["participant", "session"], errors="ignore"))
-        parts = self._parts(watching.windows(browsing))
-        support = np.concatenate([watching.support(self._log_chances(part), claimed) for part in parts])
+        support = np.concatenate(
+            self._in_parts(
+                lambda part: watching.support(self._log_chances(part), claimed), watching.windows(browsing)
+            )
+        )
         suspicion, alarm = watching.alarms(support, np.array([threshold]))
         return browsing.visits[["time"]].assign(support=support, suspicion=suspicion[:, 0], alarm=alarm[:, 0])
 
@@ -208,7 +241,7 @@ class Attributor:
         content = {
             "profiles": self.profiles,
             "method": self.method,
-            "settings": self.settings,
+            "settings": replace(self.settings, jobs=None),
             "participants": self.participants.tolist(),
             "notes": self.notes,
             "recognition": self._recognition,

@@ -19,6 +19,7 @@ from clickprint.errors import InputError
 FEWEST_PEOPLE = 3
 STRANGER = -1
 _TRIALS = 4
+_ENOUGH_STRANGERS = 100
 _TRIAL_CELLS = 1_000_000
 _WATCHED_PEOPLE = 15
 _WATCHED_VISITS = 400
@@ -62,23 +63,28 @@ class Temperature:
 
         sessions = sum(len(trial.truth) for trial in trials)
         spread = sum(float(trial.scores.std(axis=1).sum()) for trial in trials) / sessions or 1.0
-        doubt = 1 / (
-            sessions + 2
-        )  # Laplace's rule: a few sessions, all named rightly, do not prove certainty
+        # Laplace's rule: a few sessions, all named rightly, do not prove certainty.
+        doubt = 1 / (sessions + 2)
 
-        def loss(point: Floats) -> float:
-            total = 0.0
+        def loss(point: Floats) -> tuple[float, Floats]:
+            total, slopes = 0.0, np.zeros(2)
             for trial in trials:
-                logs = cls(np.exp(point[0]) / spread, point[1]).log_chances(trial.scores, trial.lengths)
-                total -= (1 - doubt) * logs[np.arange(len(logs)), trial.truth].sum()
-                total -= doubt * logs.mean(axis=1).sum()
-            return total / sessions
+                logs = cls(np.exp(point[0]) / spread, point[1]).log_chances(
+                    trial.scores.astype(np.float64), trial.lengths
+                )
+                aim = (1 - doubt) * logs[np.arange(len(logs)), trial.truth] + doubt * logs.mean(axis=1)
+                by_scale = (np.exp(logs) * logs).sum(axis=1) - aim
+                total -= aim.sum()
+                slopes += by_scale.sum(), -by_scale @ np.log(trial.lengths)
+            return total / sessions, slopes / sessions
 
-        found = minimize(loss, [0, 0.25], method="L-BFGS-B", bounds=[(-10, 10), (-0.5, 1)]).x
+        found = minimize(loss, [0, 0.25], jac=True, method="L-BFGS-B", bounds=[(-10, 10), (-0.5, 1)]).x
         return cls(float(np.exp(found[0]) / spread), float(found[1]))
 
     def logits(self, scores: Floats, lengths: Integers) -> Floats:
-        return np.asarray(scores * (self.scale * lengths[:, None] ** -float(self.damping)))
+        return np.asarray(
+            scores * (self.scale * lengths[:, None] ** -float(self.damping)).astype(scores.dtype)
+        )
 
     def log_chances(self, scores: Floats, lengths: Integers) -> Floats:
         return log_softmax(self.logits(scores, lengths))
@@ -113,17 +119,21 @@ class Calibration:
         random = np.random.default_rng(settings.seed)
         count = min(people, _TRIALS)
         turn = random.permutation(people) % count
+        # Among many people one turn leaves out strangers enough, and it then takes the samples of the others.
+        turns = min(count, -(-_ENOUGH_STRANGERS * count // people))
+        sampled = max(_TRIAL_CELLS // people, 1000) * count // turns
         trials, watched = [], []
-        for number in range(count):
+        for number in range(turns):
             columns = np.where(turn != number, np.cumsum(turn != number) - 1, STRANGER)[owners]
             training = early & (columns != STRANGER)
             profiles = method.fit(browsing.select(training), columns[training], settings)
-            rows = random.permutation(np.flatnonzero(~training))[: max(_TRIAL_CELLS // people, 1000)]
+            rows = random.permutation(np.flatnonzero(~training))[:sampled]
             later = browsing.select(rows)
-            trials.append(Scored(profiles.all_scores(later, columns.max() + 1), columns[rows], later.lengths))
+            scores = profiles.all_scores(later, columns.max() + 1, settings.jobs)
+            trials.append(Scored(scores, columns[rows], later.lengths))
             # Each person is watched in one trial only: the one before they are left out.
             waiting = np.unique(owners[~early & (turn[owners] == (number + 1) % count)])
-            for person in random.permutation(waiting)[:_WATCHED_PEOPLE]:
+            for person in random.permutation(waiting)[: _WATCHED_PEOPLE * count // turns]:
                 own = np.flatnonzero(~early & (owners == person))
                 stream = windows(browsing.select(own), _WATCHED_VISITS)
                 scores = profiles.all_scores(stream, columns.max() + 1)

@@ -20,9 +20,11 @@ def windows(browsing: Browsing, most: int | None = None) -> Browsing:
 
 def support(log_chances: Floats, claimed: int) -> Floats:
     """The log-odds of the claimed person against an average other, for each window."""
-    others = np.logaddexp.reduce(np.delete(log_chances, claimed, axis=1), axis=1)
-    odds = log_chances[:, claimed] - others + np.log(log_chances.shape[1] - 1)
-    return np.asarray(odds.clip(-_MOST_SUPPORT, _MOST_SUPPORT))
+    chances = np.exp(log_chances)
+    chances[:, claimed] = 0
+    others = chances.sum(axis=1).clip(np.finfo(chances.dtype).tiny) / (chances.shape[1] - 1)
+    odds = log_chances[:, claimed] - np.log(others)
+    return np.asarray(odds.clip(-_MOST_SUPPORT, _MOST_SUPPORT), np.float64)
 
 
 def alarms(supports: Floats, thresholds: Floats) -> tuple[Floats, Mask]:

@@ -16,10 +16,9 @@ from clickprint.c45.layout import (
     ROW_MASK,
     Floats,
     Integers,
-    compiled,
-    inner,
 )
 from clickprint.c45.splitting import best_split
+from clickprint.compiling import compiled, inner
 
 _LARGEST_MINIMUM = 25
 

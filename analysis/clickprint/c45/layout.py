@@ -4,21 +4,15 @@ Every feature is sorted once. A node owns a *block* of 64-bit words: for each fe
 length) and then an entry (rank, class and row) for each of the node's rows, largest value first. Rows at the
 feature's smallest value are left out, since no cut falls among them, and so a sparse table stays sparse.
 Splitting a node divides its block without sorting again.
-
-The hot loops cast their indices to unsigned, which spares Numba's check for negative ones. Numba's cache
-watches only a function's own file: after editing one of these modules, delete `__pycache__`.
 """
 
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
-
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from clickprint.compiling import compiled
+
 Integers = NDArray[np.int64]
 Floats = NDArray[np.float64]
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 ROW_BITS, CLASS_BITS = 23, 17
 RANK_SHIFT = ROW_BITS + CLASS_BITS
@@ -27,16 +21,6 @@ ROW_MASK, CLASS_MASK = (1 << ROW_BITS) - 1, (1 << CLASS_BITS) - 1
 LEAF = -1
 FEATURE, LEFT, RIGHT, FIRST, END = range(5)
 """The columns of the table of nodes. A node's training rows are `rows[first:end]`."""
-
-
-def compiled(function: _Function) -> _Function:
-    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
-
-
-def inner(function: _Function) -> _Function:
-    """Compile a function that allocates nothing, so it can do without reference counts and be inlined."""
-    options = {"cache": True, "nogil": True, "error_model": "numpy", "_nrt": False, "forceinline": True}
-    return cast(_Function, numba.njit(**options)(function))
 
 
 @compiled

@@ -21,9 +21,8 @@ from clickprint.c45.layout import (
     RIGHT,
     Floats,
     Integers,
-    compiled,
-    inner,
 )
+from clickprint.compiling import compiled, inner
 
 _SIMPLER_TREE_ALLOWANCE = 0.1
 

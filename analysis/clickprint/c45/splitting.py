@@ -10,15 +10,8 @@ import numpy as np
 from numpy import uint64
 from numpy.typing import NDArray
 
-from clickprint.c45.layout import (
-    CLASS_MASK,
-    RANK_SHIFT,
-    ROW_BITS,
-    ROW_MASK,
-    Floats,
-    Integers,
-    inner,
-)
+from clickprint.c45.layout import CLASS_MASK, RANK_SHIFT, ROW_BITS, ROW_MASK, Floats, Integers
+from clickprint.compiling import inner
 
 _NO_CUT = (1 << 63) - 1
 _AVERAGE_GAIN_SLACK = 1e-3

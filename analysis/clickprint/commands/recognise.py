@@ -1,5 +1,6 @@
 """``clickprint train``, ``recognise`` and ``watch``: a saved model, and its uses."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -111,10 +112,16 @@ def watch(
     import pandas as pd
 
     from clickprint.attribution import Attributor
+    from clickprint.cores import in_threads
 
     attributor = Attributor.load(model)
     streams = [(claim, visits)] if claim else list(visits.groupby("participant", observed=True))
-    tables = {name: attributor.verify(stream, name, **given(options)) for name, stream in streams}
-    table = pd.concat(tables, names=["claim"]).reset_index("claim").round({"support": 3, "suspicion": 3})
+    verify = partial(attributor.verify, **given(options))
+    tables = in_threads(lambda name, stream: verify(stream, name), streams, None)
+    table = (
+        pd.concat(tables, keys=[name for name, _ in streams], names=["claim"])
+        .reset_index("claim")
+        .round({"support": 3, "suspicion": 3})
+    )
     click.echo(f"{table['alarm'].sum():,} alarms in {len(table):,} visits.", err=True)
     _deliver(table, out, as_json)

@@ -1,5 +1,6 @@
 """A classifier for the sites that no list or rule covers. It reads only the letters of a site's name."""
 
+import threading
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
@@ -9,12 +10,13 @@ import pandas as pd
 
 from clickprint.genres.rules import name_labels
 from clickprint.genres.taxonomy import UNKNOWN
-from clickprint.svm import one_against_rest
 
 _RUN_SIZES = (3, 4, 5)
 _SURE_MARGIN = 0.1
 """How far past the boundary of exactly one genre a name must lie; see benchmarks/attribution.py."""
 _MOST_A_GENRE = 3000
+# liblinear has one random generator for the whole process, and releases the GIL.
+_ONE_AT_A_TIME = threading.Lock()
 
 
 class NameClassifier:
@@ -26,6 +28,7 @@ class NameClassifier:
     @cached_property
     def _machine(self) -> tuple[Any, list[str], Any, Any]:
         from sklearn.feature_extraction.text import TfidfVectorizer
+        from sklearn.svm import LinearSVC
 
         by_genre: dict[str, list[str]] = {}
         for site, genre in self._sites.items():
@@ -37,10 +40,9 @@ class NameClassifier:
         }
         names, genres = zip(*sorted(examples), strict=True)
         letters = TfidfVectorizer(analyzer=_runs_of_letters, binary=True, dtype=np.float32)
-        weights, intercepts = one_against_rest(
-            letters.fit_transform(names), genres, dual=True, tol=0.1, random_state=0
-        )
-        return letters, sorted(by_genre), np.ascontiguousarray(weights.T), intercepts
+        with _ONE_AT_A_TIME:
+            machine = LinearSVC(dual=True, tol=0.1, random_state=0).fit(letters.fit_transform(names), genres)
+        return letters, sorted(by_genre), machine.coef_.T.astype(np.float32, order="C"), machine.intercept_
 
     def genres(self, hosts: list[str]) -> list[str]:
         """Each host's genre, or "unknown" where the classifier is unsure."""

@@ -12,10 +12,12 @@ from clickprint.attribution.methods.profiles import Profiles, Settings
 from clickprint.attribution.methods.symbols import Alphabet, occurrences
 from clickprint.svm import one_against_rest
 
+_TOLERANCE = 1e-3
+
 
 @dataclass(frozen=True)
 class TfidfSvm(Profiles):
-    """The same as ``TfidfVectorizer(sublinear_tf=True)`` and ``LinearSVC()``, kept as plain arrays."""
+    """The model that ``TfidfVectorizer(sublinear_tf=True)`` and ``LinearSVC()`` fit, as plain arrays."""
 
     alphabet: Alphabet
     rarity: Floats
@@ -28,8 +30,15 @@ class TfidfSvm(Profiles):
         counts = occurrences(browsing, alphabet.symbols(browsing), len(alphabet))
         sessions = np.bincount(counts.indices, minlength=len(alphabet))
         rarity = (np.log((1 + len(browsing)) / (1 + sessions)) + 1) * (sessions > 0)
-        weights, intercepts = one_against_rest(_tfidf(counts, rarity), owners, random_state=settings.seed)
-        return cls(alphabet, rarity, np.ascontiguousarray(weights.T), intercepts)
+        weights, intercepts = one_against_rest(
+            _tfidf(counts, rarity),
+            owners,
+            costs=np.ones(len(owners)),
+            tolerance=_TOLERANCE,
+            seed=settings.seed,
+            jobs=settings.jobs,
+        )
+        return cls(alphabet, rarity, weights, intercepts)
 
     def scores(self, browsing: Browsing) -> Floats:
         counts = occurrences(browsing, self.alphabet.symbols(browsing), len(self.alphabet))

@@ -4,23 +4,26 @@ One machine against everybody else costs people × sessions. Past a few hundred 
 set against a random group of the others, and keeps only their largest weights.
 """
 
+from collections.abc import Callable
+from dataclasses import replace
+
 import numpy as np
-from joblib import Parallel, delayed
 from scipy import sparse
 
 from clickprint.arrays import Integers
 from clickprint.attribution.browsing import Floats
-from clickprint.svm import one_against_rest
+from clickprint.attribution.methods.profiles import Settings
+from clickprint.cores import in_threads
 
 _SMALLEST_GROUP = 50
 _LARGEST_GROUP = 300
 _WORK = 2_500_000_000
-"""People in a group × filled cells of the whole table: a minute or two."""
+"""People in a group × filled cells of the whole table: some seconds for each pass."""
 _DENSE_WEIGHTS = 40_000_000
 _KEPT_WEIGHTS = 15_000_000
 _COST = 0.45
 _INTERCEPT_SCALE = 0.5
-_TOLERANCE = 0.1
+_TOLERANCE = 0.2
 
 
 def groups_of_people(owners: Integers, cells: int, seed: int) -> list[Integers]:
@@ -32,39 +35,48 @@ def groups_of_people(owners: Integers, cells: int, seed: int) -> list[Integers]:
 
 
 def fit_margins(
-    vectors: sparse.csr_array, owners: Integers, importance: Floats, seed: int
+    counts: sparse.csr_array,
+    vectors_of: Callable[[sparse.csr_array], sparse.csr_array],
+    owners: Integers,
+    importance: Floats,
+    settings: Settings,
 ) -> tuple[sparse.csr_array, Floats]:
-    """People × features, and each person's intercept."""
-    groups = groups_of_people(owners, vectors.nnz + 1, seed)
+    """People × features, and each person's intercept. Counts become vectors a group at a time."""
+    groups = groups_of_people(owners, counts.nnz + 1, settings.seed)
     kept = _KEPT_WEIGHTS // (int(owners.max()) + 1)
-    fitted = Parallel()(
-        delayed(_fit_group)(vectors[rows], owners[rows], importance[rows], kept, seed) for rows in groups
-    )
+    each = settings if len(groups) == 1 else replace(settings, jobs=1)
+
+    def fit(rows: Integers) -> tuple[sparse.csr_array, Floats]:
+        return _fit_group(vectors_of(counts[rows]), owners[rows], importance[rows], kept, each)
+
     order = np.argsort(np.concatenate([np.unique(owners[rows]) for rows in groups]))
-    weights, intercepts = zip(*fitted, strict=True)
+    weights, intercepts = zip(*in_threads(fit, zip(groups), settings.jobs), strict=True)
     return sparse.vstack(weights, "csr")[order], np.concatenate(intercepts)[order]
 
 
 def _fit_group(
-    vectors: sparse.csr_array, owners: Integers, importance: Floats, kept: int, seed: int
+    vectors: sparse.csr_array, owners: Integers, importance: Floats, kept: int, settings: Settings
 ) -> tuple[sparse.csr_array, Floats]:
+    from clickprint.svm import one_against_rest
+
     vectors.eliminate_zeros()
+    people, labels = np.unique(owners, return_inverse=True)
     sessions = np.bincount(vectors.indices, minlength=vectors.shape[1])
-    room = min(int(np.count_nonzero(sessions)), _DENSE_WEIGHTS // len(np.unique(owners)))
+    room = min(int(np.count_nonzero(sessions)), _DENSE_WEIGHTS // len(people))
     features = np.sort(np.argsort(-sessions, kind="stable")[:room]).astype(np.int32)
     weights, intercepts = one_against_rest(
         vectors[:, features],
-        owners,
-        importance / importance.mean(),
-        C=_COST,
-        dual=True,
-        tol=_TOLERANCE,
-        intercept_scaling=_INTERCEPT_SCALE,
-        random_state=seed,
+        labels,
+        costs=_COST * importance / importance.mean(),
+        tolerance=_TOLERANCE,
+        intercept_scale=_INTERCEPT_SCALE,
+        seed=settings.seed,
+        jobs=settings.jobs,
     )
-    if room > kept:
-        for row in weights:
-            row[np.argpartition(np.abs(row), -kept)[:-kept]] = 0
-    found = sparse.csr_array(weights)
-    shape = len(weights), vectors.shape[1]
-    return sparse.csr_array((found.data, features[found.indices], found.indptr), shape=shape), intercepts
+    weights = np.ascontiguousarray(weights.T)
+    sizes = np.abs(weights)
+    # With this many ties at zero, a whole sort is quicker than np.partition.
+    found = sizes > (np.sort(sizes)[:, [-kept - 1]] if room > kept else 0)
+    bounds = np.append(0, found.sum(axis=1).cumsum()).astype(np.int32)
+    cells = weights[found], np.broadcast_to(features, found.shape)[found], bounds
+    return sparse.csr_array(cells, shape=(len(people), vectors.shape[1])), intercepts

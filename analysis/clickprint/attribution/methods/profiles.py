@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Self
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 from clickprint.arrays import Integers
 from clickprint.attribution.browsing import Browsing, Floats
 from clickprint.attribution.methods import LEVELS
+from clickprint.cores import in_threads
 from clickprint.errors import InputError
 
 _MOST_PAUSE_BINS = 16
@@ -24,6 +26,7 @@ class Settings:
     pauses: int = 4
     paths: str | None = None
     seed: int = 0
+    jobs: int | None = None
 
     def __post_init__(self) -> None:
         if self.level not in LEVELS:
@@ -32,6 +35,8 @@ class Settings:
             raise InputError(f"Cannot bin pauses {self.pauses!r} ways. Give 0 to {_MOST_PAUSE_BINS} bins.")
         if self.paths not in (None, "best", "all"):
             raise InputError(f"paths is {self.paths!r}. Give 'best' (Viterbi) or 'all' (forward algorithm).")
+        if self.jobs is not None and self.jobs < 1:
+            raise InputError(f"jobs is {self.jobs}. Give 1 or more, or leave it out to use every core.")
 
     def column(self, browsing: Browsing) -> str:
         """The column that holds this level's names."""
@@ -54,13 +59,15 @@ class Profiles(ABC):
         """How many visits can be scored together in modest memory."""
         return _CELLS // people
 
-    def all_scores(self, browsing: Browsing, people: int) -> Floats:
+    def all_scores(self, browsing: Browsing, people: int, jobs: int | None = 1) -> Floats:
         """`scores` for any amount of browsing, in little more memory than the result."""
         scores = np.empty((len(browsing), people), np.float32)
-        done = 0
-        for part in browsing.parts(self.visits_at_once(people)):
-            scores[done : done + len(part)] = self.scores(part)
-            done += len(part)
+        parts = list(browsing.parts(self.visits_at_once(people)))
+
+        def fill(part: Browsing, end: int) -> None:
+            scores[end - len(part) : end] = self.scores(part)
+
+        in_threads(fill, zip(parts, accumulate(map(len, parts)), strict=True), jobs)
         return scores
 
     def evidence(self, session: Browsing) -> pd.DataFrame:

@@ -8,8 +8,9 @@ linear in the cues, so the result is one sparse matrix, and a score is the exact
 The constants were chosen by forward validation inside training data; see docs/attribution.md.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import call
 from typing import Self
 
 import numpy as np
@@ -21,7 +22,9 @@ from clickprint.attribution.browsing import DAY, Browsing, Floats, is_early
 from clickprint.attribution.logit import fit_logit
 from clickprint.attribution.methods.cues import Keys, Kind, describe_cues, find_cues, kinds_of
 from clickprint.attribution.methods.margins import fit_margins, groups_of_people
+from clickprint.attribution.methods.products import SplitWeights
 from clickprint.attribution.methods.profiles import Profiles, Settings
+from clickprint.cores import in_threads
 
 _SHARES = {
     Kind.SITE: 1.0, Kind.DOMAIN: 0.5, Kind.NUMBERED_HOSTS: 0.15, Kind.PAGE: 0.2, Kind.GENRE: 0.05,
@@ -42,6 +45,7 @@ _CONFIDENCE = 0.5
 _USUAL_MIXTURE = (5, 0.15, 0, 0, 0, 1, 0, 0, 0, 0, 0)
 """Where the second stage starts: the margin, cues ever shown, and the log of the person's sessions."""
 _PENALTY = 8.0
+_TYPICAL_SESSIONS = 20_000
 _TRIAL_CELLS = 300_000
 _CELLS = 1 << 25
 
@@ -63,10 +67,11 @@ class _History:
     def tally(self, groups: Integers, weights: Floats | None = None) -> sparse.csr_array:
         """Groups × cues: the number, or the summed weight, of each group's sessions that have each cue."""
         weights = np.ones(len(groups)) if weights is None else weights
-        members = sparse.csr_array((weights.astype(np.float32), (groups, np.arange(len(groups)))))
-        tally = members @ self.counts.sign()
-        tally.sort_indices()
-        return tally
+        return _count(groups, np.arange(len(groups)), None, weights) @ self._shown
+
+    @cached_property
+    def _shown(self) -> sparse.csr_array:
+        return _refilled(self.counts, np.ones_like(self.counts.data))
 
     def recency(self, strength: float) -> Floats:
         """A weight for each session that grows through its owner's history, and averages 1 for each owner."""
@@ -84,18 +89,19 @@ class Weighting:
     scales: Floats
 
     @classmethod
-    def fit(cls, history: _History, kinds: Integers) -> Self:
-        def spread(groups: Integers) -> Integers:
-            return np.bincount(history.tally(groups).indices, minlength=len(kinds))
-
-        people = spread(history.owners).clip(1)
-        person_weeks = spread(pd.factorize(history.weeks * len(history.owners) + history.owners)[0])
-        sessions = np.bincount(history.counts.indices, minlength=len(kinds))
+    def fit(
+        cls, history: _History, kinds: Integers, seen: sparse.csr_array, weekly: sparse.csr_array
+    ) -> Self:
+        """``seen`` and ``weekly`` are the history's tallies by person, and by person and week."""
+        people = np.bincount(seen.indices, minlength=len(kinds)).clip(1)
+        person_weeks = np.bincount(weekly.indices, minlength=len(kinds))
+        sessions = np.bincount(seen.indices, seen.data, len(kinds))
         fall = min(np.log(_RARITY) / np.log((history.owners.max() + 3) / 3), 1)
         worth = (person_weeks / people) ** _PERSISTENCE * ((people + 2) / 4) ** -fall
         worth = np.where(_is_used(sessions, kinds), worth, 0).astype(np.float32)
-        unscaled = cls(kinds, worth, np.ones(len(Kind))).vectors(history.counts)
-        typical = np.bincount(kinds[unscaled.indices], unscaled.data**2, len(Kind)) / len(history.owners)
+        sample = history.counts[:: len(history.owners) // _TYPICAL_SESSIONS + 1]
+        unscaled = cls(kinds, worth, np.ones(len(Kind))).vectors(sample)
+        typical = np.bincount(kinds[unscaled.indices], unscaled.data**2, len(Kind)) / sample.shape[0]
         shares = np.array([_SHARES[kind] for kind in Kind])
         # A kind that few sessions have, such as pages in a log of hosts, must not swamp those sessions.
         return cls(kinds, worth, np.sqrt(shares / typical.clip(0.25)))
@@ -107,7 +113,7 @@ class Weighting:
         cell = np.repeat(first_cells, np.diff(counts.indptr)) + self.kinds[counts.indices]
         lengths = np.bincount(cell, values**2, counts.shape[0] * len(Kind)).reshape(-1, len(Kind))
         values *= (self.scales * (lengths + 1e-9) ** -_NORM).astype(np.float32).ravel()[cell]
-        return sparse.csr_array((values, counts.indices, counts.indptr), shape=counts.shape)
+        return _refilled(counts, values)
 
 
 @dataclass(frozen=True)
@@ -123,19 +129,23 @@ class Signature(Profiles):
     @classmethod
     def fit(cls, browsing: Browsing, owners: Integers, settings: Settings) -> Self:
         column = settings.column(browsing)
-        keys, counts = _count_all_cues(browsing, column)
+        keys, counts = _count_all_cues(browsing, column, settings.jobs)
         weeks = (browsing.clock[browsing.starts] // (7 * DAY)).astype(np.int64)
         history = _History(counts, owners, weeks, browsing.progress(owners))
-        mixture = _fit_mixture(history, kinds_of(keys), settings.seed)
-        weighting, matrices, offsets = _measures(history, kinds_of(keys), settings.seed)
-        weights: sparse.csr_array = sum(
-            np.float32(share) * matrix for share, matrix in zip(mixture, matrices, strict=False)
-        )
+        stages = [(stage, history, kinds_of(keys), settings) for stage in (_fit_mixture, _measures)]
+        mixture, (weighting, (margins, *habits), offsets) = in_threads(call, stages, settings.jobs)
+        shares = mixture.astype(np.float32)
+        habit = sum(share * matrix.data for share, matrix in zip(shares[1:], habits, strict=False))
+        weights = shares[0] * margins + _refilled(habits[0], habit)
         return cls(column, keys, weighting, sparse.csr_array(weights.T), np.tensordot(mixture, offsets, 1))
 
     @cached_property
     def _columns(self) -> pd.Index:
         return pd.Index(self.keys)
+
+    @cached_property
+    def _split(self) -> SplitWeights:
+        return SplitWeights(self.weights)
 
     def _vectors(self, browsing: Browsing, places: Integers, keys: Keys) -> sparse.csr_array:
         columns = self._columns.get_indexer(pd.Index(keys))
@@ -145,7 +155,9 @@ class Signature(Profiles):
 
     def scores(self, browsing: Browsing) -> Floats:
         vectors = self._vectors(browsing, *find_cues(browsing, self.column))
-        return _apply(vectors, self.weights, self.offsets) * _confidence(vectors, self.weighting)
+        scores = _offset(self._split.times(vectors), vectors, self.offsets)
+        scores *= _confidence(vectors, self.weighting)
+        return scores
 
     def visits_at_once(self, people: int) -> int:
         return min(BLOCK_ROWS, _CELLS // people)
@@ -157,9 +169,12 @@ class Signature(Profiles):
         distinct, firsts = np.unique(keys, return_index=True)
         rows = places[firsts[np.searchsorted(distinct, cues)]]
         clues = describe_cues(session, self.column, kinds_of(cues), rows)
-        terms = (self.weights[vector.indices].toarray() + self.offsets[1]) * vector.data[:, None]
-        terms = np.vstack([terms, self.offsets[0]]) * _confidence(vector, self.weighting)
-        return pd.DataFrame(terms, [*clues, "any session"]).groupby(level=0).sum()
+        names, clue = np.unique([*clues, "any session"], return_inverse=True)
+        # Several cues can be put in the same words, and then make one clue.
+        by_clue = _count(clue[:-1], vector.indices, (len(names), len(self.keys)), vector.data)
+        terms = self._split.times(by_clue) + np.outer(by_clue.sum(axis=1), self.offsets[1])
+        terms[clue[-1]] += self.offsets[0]
+        return pd.DataFrame(terms * _confidence(vector, self.weighting), names, copy=False)
 
 
 def _is_used(sessions: Integers, kinds: Integers) -> Mask:
@@ -167,45 +182,63 @@ def _is_used(sessions: Integers, kinds: Integers) -> Mask:
     return np.asarray(sessions > (kinds != Kind.SITE))
 
 
-def _count(rows: Integers, columns: Integers, shape: tuple[int, int]) -> sparse.csr_array:
-    cells = rows.astype(np.int32), columns.astype(np.int32)
-    return sparse.csr_array((np.ones(len(rows), np.float32), cells), shape=shape)
+def _count(
+    rows: Integers, columns: Integers, shape: tuple[int, int] | None, weights: Floats | None = None
+) -> sparse.csr_array:
+    values = np.ones(len(rows), np.float32) if weights is None else weights.astype(np.float32)
+    return sparse.csr_array((values, (rows.astype(np.int32), columns.astype(np.int32))), shape=shape)
 
 
-def _count_all_cues(browsing: Browsing, column: str) -> tuple[Keys, sparse.csr_array]:
+def _refilled(matrix: sparse.csr_array, values: Floats) -> sparse.csr_array:
+    return sparse.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def _count_all_cues(browsing: Browsing, column: str, jobs: int | None) -> tuple[Keys, sparse.csr_array]:
     """The keys of the cues worth keeping, and sessions × cues."""
-    blocks, block_keys = [], []
-    for part in browsing.parts(8 * BLOCK_ROWS):
+
+    def count(part: Browsing) -> tuple[Keys, sparse.csr_array]:
         places, keys = find_cues(part, column)
         columns, distinct = pd.factorize(keys)
-        blocks.append(_count(part.session[places], columns, (len(part), len(distinct))))
-        block_keys.append(distinct)
+        return distinct, _count(part.session[places], columns, (len(part), len(distinct)))
+
+    # A copy of each part is counted, so that what it works out is let go with it.
+    parts = zip(browsing.parts(4 * BLOCK_ROWS))
+    block_keys, blocks = zip(*in_threads(lambda part: count(replace(part)), parts, jobs), strict=True)
     columns, keys = pd.factorize(np.concatenate(block_keys))
-    merge = _count(np.arange(len(columns)), columns, (len(columns), len(keys)))
-    counts = sparse.block_diag(blocks, "csr") @ merge if len(blocks) > 1 else blocks[0]
-    used = _is_used(np.bincount(counts.indices, minlength=len(keys)), kinds_of(keys))
-    return keys[used], counts[:, np.flatnonzero(used)]
+    sessions = np.concatenate([np.bincount(block.indices, minlength=block.shape[1]) for block in blocks])
+    used = _is_used(np.bincount(columns, sessions), kinds_of(keys))
+    numbers = np.cumsum(used, dtype=np.int32) - 1
+    renumbered = []
+    for own, block in zip(np.split(columns, np.cumsum(list(map(len, block_keys)))), blocks, strict=False):
+        block.data *= used[own][block.indices]
+        block.eliminate_zeros()
+        cells = block.data, numbers[own][block.indices], block.indptr
+        renumbered.append(sparse.csr_array(cells, shape=(block.shape[0], used.sum())))
+    return keys[used], sparse.vstack(renumbered, "csr")
 
 
 def _measures(
-    history: _History, kinds: Integers, seed: int
+    history: _History, kinds: Integers, settings: Settings
 ) -> tuple[Weighting, list[sparse.csr_array], Floats]:
     """The first stage. A measure has offsets, and the first few also have a matrix of people × cues."""
-    weighting = Weighting.fit(history, kinds)
+    person_weeks = pd.factorize(history.weeks * len(history.owners) + history.owners)[0]
+    tallies = [(person_weeks,), (history.owners,), (history.owners, history.recency(_LATELY))]
+    weekly, seen, lately = in_threads(history.tally, tallies, settings.jobs)
+    weighting = Weighting.fit(history, kinds, seen, weekly)
+    del weekly
     sessions = np.bincount(history.owners)
     importance = history.recency(_RECENCY) * sessions[history.owners] ** -_BALANCE
     # A session of two or three cues could be anybody's, and would only teach the machine noise.
     importance *= np.log(2 + np.diff(history.counts.indptr)) ** _SUBSTANCE
-    margins, intercepts = fit_margins(weighting.vectors(history.counts), history.owners, importance, seed)
-    seen = history.tally(history.owners)
-    lately = history.tally(history.owners, history.recency(_LATELY))
+    margins, intercepts = fit_margins(history.counts, weighting.vectors, history.owners, importance, settings)
+    in_threads(sparse.csr_array.sort_indices, [(seen,), (lately,)], settings.jobs)
     regularity = seen.data / np.repeat(sessions, np.diff(seen.indptr)).astype(np.float32)
     habits = [np.ones_like(seen.data), np.log(seen.data), np.log1p(lately.data), np.sqrt(regularity)]
-    matrices = [sparse.csr_array((values, seen.indices, seen.indptr), shape=seen.shape) for values in habits]
+    matrices = [_refilled(seen, values) for values in habits]
 
     # Somebody who has browsed more, or more widely, matches more cues by chance.
     used = (weighting.worth > 0).astype(np.float32)
-    breadth = np.log([sessions, 1 + seen @ used, 1 + seen.sign() @ used])
+    breadth = np.log([sessions, 1 + seen @ used, 1 + matrices[0] @ used])
     breadth -= breadth.mean(axis=1, keepdims=True)
     offsets = np.zeros((1 + len(habits) + 2 * len(breadth), 2, len(sessions)), np.float32)
     offsets[0, 0] = intercepts
@@ -213,17 +246,19 @@ def _measures(
     return weighting, [margins, *matrices], offsets
 
 
-def _fit_mixture(history: _History, kinds: Integers, seed: int) -> Floats:
+def _fit_mixture(history: _History, kinds: Integers, settings: Settings) -> Floats:
     """The second stage: the worth of each measure, in a forward trial on one group of people."""
-    random = np.random.default_rng(seed)
-    rows = groups_of_people(history.owners, history.counts.nnz, seed)[0]
+    random = np.random.default_rng(settings.seed)
+    rows = groups_of_people(history.owners, history.counts.nnz, settings.seed)[0]
     trial = history.select(rows)
     earlier = is_early(trial.progress, trial.owners)
-    weighting, matrices, offsets = _measures(trial.select(np.flatnonzero(earlier)), kinds, seed)
+    weighting, matrices, offsets = _measures(trial.select(np.flatnonzero(earlier)), kinds, settings)
     later = random.permutation(np.flatnonzero(~earlier))[: _TRIAL_CELLS // offsets.shape[-1]]
     vectors = weighting.vectors(trial.counts[later])
     matrices += [sparse.csr_array(matrices[0].shape, dtype=np.float32)] * (len(offsets) - len(matrices))
-    measures = [_apply(vectors, m.T.tocsr(), o) for m, o in zip(matrices, offsets, strict=True)]
+    measures = [
+        _offset((vectors @ m.T).toarray(), vectors, o) for m, o in zip(matrices, offsets, strict=True)
+    ]
     usual = np.array(_USUAL_MIXTURE)
     return fit_logit(np.dstack(measures), trial.owners[later], penalty=_PENALTY, prior=usual)
 
@@ -235,7 +270,8 @@ def _confidence(vectors: sparse.csr_array, weighting: Weighting) -> Floats:
     return np.asarray(np.log(2 + sites[:, None]) ** _CONFIDENCE, np.float32)
 
 
-def _apply(vectors: sparse.csr_array, weights: sparse.csr_array, offsets: Floats) -> Floats:
-    scores: Floats = (vectors @ weights).toarray()
-    scores += offsets[0] + vectors.sum(axis=1)[:, None] * offsets[1]
+def _offset(scores: Floats, vectors: sparse.csr_array, offsets: Floats) -> Floats:
+    constant, growing = offsets.astype(scores.dtype)
+    scores += constant
+    scores += np.outer(vectors.sum(axis=1), growing)
     return scores

@@ -1,0 +1,33 @@
+"""Multiplying by a sparse matrix of cues × people, where a few cues have a weight for nearly everybody."""
+
+import numpy as np
+from scipy import sparse
+
+from clickprint.attribution.browsing import Floats
+
+_FULL_ENOUGH = 1 / 12
+"""The share of filled cells above which a row is quicker to add whole, zeros and all."""
+
+
+class SplitWeights:
+    """The full rows as a dense table, which takes most of the work, and the others as they were."""
+
+    def __init__(self, weights: sparse.csr_array) -> None:
+        full = np.diff(weights.indptr) > max(_FULL_ENOUGH * weights.shape[1], 1)
+        self._sparse, self._dense = weights, weights[np.flatnonzero(full)].toarray()
+        self._dense_row = np.where(full, np.cumsum(full) - 1, -1).astype(np.int32)
+
+    def times(self, vectors: sparse.csr_array) -> Floats:
+        """``vectors @ weights``, dense."""
+        rows = self._dense_row[vectors.indices]
+        full = rows >= 0
+        bounds = np.append(0, np.cumsum(full))[vectors.indptr].astype(vectors.indptr.dtype)
+        common = sparse.csr_array(
+            (vectors.data[full], rows[full], bounds), (len(bounds) - 1, len(self._dense))
+        )
+        rare = sparse.csr_array(
+            (vectors.data[~full], vectors.indices[~full], vectors.indptr - bounds), vectors.shape
+        )
+        product: Floats = common @ self._dense
+        product += (rare @ self._sparse).toarray()
+        return product
