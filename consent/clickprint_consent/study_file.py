@@ -22,6 +22,7 @@ _TOML_HINTS = {
     r"=\s*\d+[./-]\d+[./-]\d+": "Write a date as year-month-day, such as 2030-12-31.",
     r"=\s*[^\s\"'\[{\d]": "Put text in double quotes.",
     r"\\": "Write a backslash twice.",
+    r"^```": "Remove the lines of backticks.",
 }
 
 
@@ -43,7 +44,7 @@ def read_study(folder: Path) -> StudyFile:
 
     path, schema = folder / STUDY_FILE, study_schema()
     try:
-        settings = schema.dump(schema.load(_toml(path)))
+        settings = schema.dump(schema.load(read_toml(path)))
     except ValidationError as error:
         raise ConsentError(f"{path}: {' '.join(problems(error.messages))}") from None
     present = {file.name.lower().replace("_", "-"): file for file in folder.iterdir()}
@@ -53,7 +54,7 @@ def read_study(folder: Path) -> StudyFile:
             raise ConsentError(f"{folder} has no {name}; add it, or take {language} out of form.languages.")
         forms[language] = unicodedata.normalize("NFC", _text(present[name])).strip() + "\n"
         if wording := present.get(f"wording.{language}.toml"):
-            wordings[language] = _toml(wording)
+            wordings[language] = read_toml(wording)
     return StudyFile(folder.name, settings, forms, wordings)
 
 
@@ -66,14 +67,17 @@ def problems(messages: Any, path: str = "") -> Iterator[str]:
         yield f"{path}: {' '.join(messages)}".removeprefix(": ")
 
 
-def _toml(path: Path) -> dict[str, Any]:
+def read_toml(path: Path) -> dict[str, Any]:
+    """Read a file that a person wrote, and answer a mistake in it with its line and a remedy."""
     text = _text(path)
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         place = re.search(r"at line (\d+)", str(error))
-        line = text.split("\n")[int(place[1]) - 1] if place else ""
+        line = text.split("\n")[int(place[1]) - 1 if place else -1]
         hint = next((hint for pattern, hint in _TOML_HINTS.items() if re.search(pattern, line)), "")
+        if re.match("Cannot (overwrite|declare)", str(error)):
+            hint = "That setting or heading is there twice; keep one."
         raise ConsentError(f"{path} is not valid TOML: {error}. {hint}".strip()) from None
 
 

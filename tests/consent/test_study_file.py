@@ -49,6 +49,7 @@ def test_how_an_editor_saves_the_files_changes_no_hash(tmp_path, saved):
             'only_sites = ["xn--bcher-kva.de", "gov"]',
         ),
         ("[[recipients]]", "[recipients]", "[[recipients]]"),
+        ("\nk = 5", '\nk = "7"', "\nk = 7"),
     ],
 )
 def test_loose_spelling_means_what_the_clean_one_does(tmp_path, old, typed, clean):
@@ -68,6 +69,9 @@ def test_loose_spelling_means_what_the_clean_one_does(tmp_path, old, typed, clea
         ("titles = false", "titles = false\0", "control character in line"),
         ("titles = false", "titles = False", "true or false, in lower case"),
         ("titles = false", "title = false", "capture.title: Not a setting here; did you mean titles?"),
+        ("titles = false", "titles = false\ntitles = true", "there twice"),
+        ("[exports]", "[exports]\ncieling = { matched = 0.5 }", "did you mean ceiling?"),
+        ("[recruiting]", "[recruiting]\ncaps = 5", "did you mean cap?"),
         ("[capture]", "[Capture]", "did you mean capture?"),
         ("# ends = 2030-12-31", "ends = 31.12.2030", "year-month-day"),
         ("# ends = 2030-12-31", 'ends = "01/02/2030"', "study.ends: Write 01/02/2030 as year-month-day"),

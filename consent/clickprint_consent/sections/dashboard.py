@@ -1,10 +1,9 @@
 """``[dashboard]``: what participants are told, and when."""
 
-from marshmallow import Schema
-
 from clickprint_consent.fields import Localised, Word
+from clickprint_consent.study_schema import Table
 
 
-class Section(Schema):
+class Section(Table):
     recognisability = Word(["always", "at-end"], load_default="always")
     debriefing = Localised(load_default=None)

@@ -1,28 +1,26 @@
 """``[exports]``: the study's own profiles, its waves, and its ceiling on risk."""
 
-from marshmallow import Schema, fields, validate
+from marshmallow import fields, validate
 
-from clickprint_consent.fields import Day, Site
+from clickprint_consent.fields import Day, Site, Whole, Word, list_of
+from clickprint_consent.study_schema import Table
 
 CEILINGS = ("matched", "unique", "singled_out")
 
 
 def _whole(least: int, **options: int) -> fields.Integer:
-    return fields.Integer(strict=True, validate=validate.Range(min=least), **options)  # type: ignore[arg-type]
+    return Whole(validate=validate.Range(min=least), **options)  # type: ignore[arg-type]
 
 
-class ProfileSection(Schema):
+class ProfileSection(Table):
     """A setting that is left out is that of the built-in profile ``base``."""
 
-    base = fields.String(
-        load_default="deidentified",
-        validate=validate.OneOf(("pseudonymous", "deidentified", "genres", "aggregate")),
-    )
-    sites = fields.String(validate=validate.OneOf(("url", "domain", "genre")))
+    base = Word(("pseudonymous", "deidentified", "genres", "aggregate"), load_default="deidentified")
+    sites = Word(("url", "domain", "genre"))
     k = _whole(1)
     sensitive_kinds = fields.List(fields.String())
-    sensitive_sites = fields.List(Site())
-    keep_urls = fields.List(Site())
+    sensitive_sites = list_of(Site(), required=False)
+    keep_urls = list_of(Site(), required=False)
     queries = fields.Boolean()
     titles = fields.Boolean()
     shift_dates = fields.Boolean()
@@ -31,7 +29,7 @@ class ProfileSection(Schema):
     duration_step = _whole(0)
 
 
-class Section(Schema):
+class Section(Table):
     k = _whole(1, load_default=5)
     ceiling = fields.Dict(
         fields.String(validate=validate.OneOf(CEILINGS)),

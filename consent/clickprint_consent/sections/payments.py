@@ -3,12 +3,13 @@
 from decimal import Decimal
 from typing import Any
 
-from marshmallow import Schema, ValidationError, fields, validate, validates_schema
+from marshmallow import ValidationError, fields, validate, validates_schema
 
 from clickprint_consent.fields import Text, Whole
+from clickprint_consent.study_schema import Table
 
 
-class Section(Schema):
+class Section(Table):
     amount = fields.Decimal(
         as_string=True,
         load_default=None,

@@ -1,12 +1,13 @@
 """``[recruiting]``: who may join, and how they get back to a panel."""
 
-from marshmallow import Schema, validate
+from marshmallow import validate
 
 from clickprint_consent.fields import Text, Whole, Word
 from clickprint_consent.sections.surveys import WebAddress
+from clickprint_consent.study_schema import Table
 
 
-class Section(Schema):
+class Section(Table):
     mode = Word(["open", "invitation", "panel"], load_default="open")
     cap = Whole(load_default=None, validate=validate.Range(min=0))
     id_parameter = Text(

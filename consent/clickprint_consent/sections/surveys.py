@@ -3,9 +3,10 @@
 import re
 from typing import Any
 
-from marshmallow import Schema, ValidationError, fields, validate, validates_schema
+from marshmallow import ValidationError, fields, validate, validates_schema
 
 from clickprint_consent.fields import Localised, Text, Whole, list_of
+from clickprint_consent.study_schema import Table
 
 
 class WebAddress(Text):
@@ -27,7 +28,7 @@ def _days(least: int, default: int | None) -> Whole:
     return Whole(load_default=default, validate=validate.Range(least, 3650))
 
 
-class Survey(Schema):
+class Survey(Table):
     name = Text(
         required=True,
         validate=validate.Regexp(r"[a-z0-9-]{1,40}\Z", error="Use lower-case letters, digits and hyphens."),

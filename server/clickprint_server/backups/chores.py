@@ -1,14 +1,18 @@
 """Keeping the keys' backup, retiring old backups and, where ``backup_dir`` is set, taking one every day."""
 
+import logging
+
 from flask import current_app
 
 from clickprint_consent.states import DAY
 from clickprint_server import clock
 from clickprint_server.backups import register, taking
 from clickprint_server.deployment.folder import current_deployment
+from clickprint_server.errors import RefusedError
 
 INTERVAL_SECONDS = 300
 
+_LOG = logging.getLogger(__name__)
 _AFTER_A_FAILURE = 60 * clock.MINUTE
 _NOT_BEFORE = "clickprint.next_backup"
 
@@ -24,4 +28,8 @@ def run() -> None:
         for unfinished in folder.glob(".clickprint-*.partial"):
             if unfinished.stat().st_mtime * 1000 < now - _AFTER_A_FAILURE:
                 unfinished.unlink()
-        taking.back_up(folder, "daily")
+        try:
+            taking.back_up(folder, "daily")
+        except RefusedError as refusal:
+            # These name folders, and never a person.
+            _LOG.error("chore_failed", extra={"chore": "backups", "cause": str(refusal)})

@@ -10,6 +10,7 @@ from clickprint_server.app import opened
 from clickprint_server.backups import archive, moving, restoring, taking
 from clickprint_server.clock import as_datetime, system_clock
 from clickprint_server.deployment.checks import require_keys
+from clickprint_server.deployment.folder import SETTINGS_FILE, Deployment
 from clickprint_server.deployment.options import command_actor, dir_option
 from clickprint_server.storage.keys import current_keys
 
@@ -53,6 +54,7 @@ def restore(path: Path | None, folder: Path, keys: Path | None, yes: bool) -> No
             "Give an archive from `clickprint backup`, the keys' backup as --keys, or both."
         )
     manifest = archive.read_manifest(path) if path else None
+    is_new = not (folder / SETTINGS_FILE).exists()
     if manifest and not yes:
         click.confirm(
             f"Replace the database of {folder} with the backup of {_moment(manifest.at)}?", abort=True
@@ -63,8 +65,13 @@ def restore(path: Path | None, folder: Path, keys: Path | None, yes: bool) -> No
     if path:
         restored = restoring.restore(folder, path, command_actor())
         click.echo(
-            f"Restored the backup of {_moment(restored.backup_at)}, and {restored.changes:,} later changes."
+            f"Restored the backup of {_moment(restored.backup_at)}. Later changes: {restored.changes:,}."
         )
+        if is_new and not (deployment := Deployment.open(folder)).backup_dir:
+            click.echo(
+                f"{deployment.settings_path} is new, so no daily backup is taken: set backup_dir and "
+                "key_backup_dir again. If this was a trial, remove the folder instead; it holds the keys."
+            )
         click.echo(
             "Start the collector now: devices send their last seven days again when they next check in."
         )

@@ -1,5 +1,6 @@
 """What `clickprint doctor` checks. A collector refuses to start with any finding that is an error."""
 
+import os
 import shutil
 import stat
 from collections.abc import Callable, Iterator
@@ -20,7 +21,7 @@ from clickprint_server.deployment.opening import owner_of
 from clickprint_server.errors import RefusedError
 from clickprint_server.participants.models import Participant
 from clickprint_server.storage import formats, journal, mirroring
-from clickprint_server.storage.database import db
+from clickprint_server.storage.database import db, failures_explained
 from clickprint_server.storage.keys import RESTORE_KEYS, SECRETS, Purpose, current_keys
 from clickprint_server.studies.models import Study
 
@@ -69,8 +70,7 @@ def require_keys() -> None:
     for purpose in Purpose:
         if lost := sorted(everybody - keys.held(purpose) - keys.destroyed(purpose)):
             raise RefusedError(
-                f"{len(lost):,} of the {purpose} keys are missing, such as {keys.path(lost[0], purpose)}; "
-                f"{RESTORE_KEYS}."
+                f"The key {keys.path(lost[0], purpose)} is missing ({len(lost):,} in all); {RESTORE_KEYS}."
             )
 
 
@@ -107,8 +107,9 @@ def _permissions(host: str) -> Verdicts:
 
 
 def _database() -> Verdicts:
-    connection, name = db.session.connection(), current_deployment().database_name
-    format = formats.current(connection)
+    with failures_explained():
+        connection, name = db.session.connection(), current_deployment().database_name
+        format = formats.current(connection)
     if format is None:
         yield "error", f"{name} is empty; run `clickprint restore` if it was lost, or check database_url."
     elif owner_of(connection) != current_keys().fingerprint:
@@ -126,7 +127,7 @@ def _database() -> Verdicts:
 def _keys() -> Verdicts:
     journal.pending()
     require_keys()
-    yield "ok", f"Every participant's keys are there, and the journal's {len(journal.records()):,} records."
+    yield "ok", "Every participant's keys are there, and the journal is whole."
 
 
 def _https(host: str) -> Verdicts:
@@ -160,8 +161,12 @@ def _disk() -> Verdicts:
 
 
 def _backup() -> Verdicts:
-    newest = register.newest()
-    if newest is None:
+    newest, daily = register.newest(), current_deployment().backup_dir
+    if daily and (obstacle := _obstacle_to_backups(daily)):
+        yield "warning", f"The daily backup cannot be taken: {obstacle}."
+    if newest is None and daily:
+        yield "warning", "There is no backup yet; the collector takes the first as it starts."
+    elif newest is None:
         yield "warning", "There is no backup; set backup_dir for a daily one, or run `clickprint backup`."
     elif (age := clock.now() - newest.at) > _OLD_BACKUP:
         yield (
@@ -172,11 +177,24 @@ def _backup() -> Verdicts:
         yield "ok", f"The last backup is of {clock.as_datetime(newest.at):%Y-%m-%d %H:%M} UTC: {newest.path}"
 
 
+def _obstacle_to_backups(daily: Path) -> str | None:
+    deployment = current_deployment()
+    if any(daily.is_relative_to(keys) for keys in (deployment.keys_dir, deployment.key_backup_dir)):
+        return f"{daily} is among the keys; give backup_dir and key_backup_dir a folder each"
+    for folder in (daily, deployment.key_backup_dir):
+        if not os.access(folder if os.access(folder, os.F_OK) else folder.parent, os.W_OK):
+            return f"{folder} cannot be written; make it, with the collector's user as its owner"
+    return None
+
+
 def _key_backup() -> Verdicts:
     keys = current_keys()
     mirror = keys.backup or Path()
     for former in set(mirroring.known_copies(keys.folder)) - {mirror}:
-        yield "warning", f"{former} is an earlier copy of the keys; remove it once they have a backup."
+        yield "warning", (
+            f"{former} is an earlier copy of the keys; remove it once they have a backup, "
+            "unless this folder is only a trial restore."
+        )  # fmt: skip
     if not (mirror / LAST_MIRRORED).exists():
         yield "warning", f"The keys have no backup in {keys.backup_root}; `clickprint backup` makes it."
     elif mirroring.differ(keys.folder, mirror):

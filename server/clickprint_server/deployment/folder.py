@@ -1,7 +1,9 @@
 """The layout and settings of a deployment folder."""
 
 import os
-import tomllib
+import re
+import shlex
+from collections import ChainMap
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,10 +14,12 @@ from urllib.parse import urlsplit
 
 import sqlalchemy as sa
 from flask import current_app
-from marshmallow import Schema, ValidationError, fields, validate
+from marshmallow import ValidationError, fields, validate
 
+from clickprint_consent.fields import Whole, Word
 from clickprint_consent.states import DAY
-from clickprint_consent.study_file import problems
+from clickprint_consent.study_file import problems, read_toml
+from clickprint_consent.study_schema import Table
 from clickprint_server.errors import RefusedError
 from clickprint_server.storage.files import replacing
 
@@ -37,23 +41,29 @@ class Origin(fields.Url):
 
 
 def _usable_database(url: str) -> None:
+    # The rest of the password would be taken for the host, and be shown in messages.
+    if url.startswith("postgres") and url.partition("?")[0].count("@") > 1:
+        raise ValidationError("Write each @ in the password as %40, or give the password in PGPASSWORD.")
     with suppress(sa.exc.ArgumentError, ValueError):
         if sa.make_url(url).drivername in ("postgres", "postgresql", "postgresql+psycopg", "sqlite"):
             return
     raise ValidationError("Give an address such as postgresql://clickprint@localhost/clickprint.")
 
 
-class SettingsSchema(Schema):
+_OWN_FOLDER = validate.NoneOf(["", ".", "./"], error="Name a folder of its own, or remove the line.")
+
+
+class SettingsSchema(Table):
     public_url = Origin(load_default=None)
-    proxies = fields.Integer(load_default=None, validate=validate.Range(0, 5))
+    proxies = Whole(load_default=None, validate=validate.Range(0, 5))
     database_url = fields.String(load_default=None, validate=_usable_database)
-    keys_dir = fields.String(load_default="keys")
-    key_backup_dir = fields.String(load_default=None)
-    key_backup_days = fields.Integer(load_default=7, validate=validate.Range(1, 90))
-    backup_dir = fields.String(load_default=None)
-    backup_days = fields.Integer(load_default=14, validate=validate.Range(1, 3650))
+    keys_dir = fields.String(load_default="keys", validate=_OWN_FOLDER)
+    key_backup_dir = fields.String(load_default=None, validate=_OWN_FOLDER)
+    key_backup_days = Whole(load_default=7, validate=validate.Range(1, 90))
+    backup_dir = fields.String(load_default=None, validate=_OWN_FOLDER)
+    backup_days = Whole(load_default=14, validate=validate.Range(1, 3650))
     metrics_token = fields.String(load_default=None)
-    log_level = fields.String(load_default="warning", validate=validate.OneOf(["info", "warning", "error"]))
+    log_level = Word(["info", "warning", "error"], load_default="warning")
 
 
 @dataclass(frozen=True)
@@ -67,23 +77,23 @@ class Deployment:
     def open(cls, root: Path, **overrides: Any) -> Self:
         path = root / SETTINGS_FILE
         if not path.is_file():
-            raise RefusedError(f"{root} is not a deployment folder; make one with `clickprint init {root}`.")
+            raise RefusedError(f"{root.resolve()} is not a deployment folder; {_where_to_look(root)}.")
         if os.geteuid() == 0 and (owner := root.stat().st_uid):
             raise RefusedError(
                 f"{root} belongs to user {owner}, whose collector could not read what root writes there; "
                 f"run this as that user, with `sudo -u '#{owner}'`."
             )
         schema = SettingsSchema()
-        given = {name: os.environ.get(f"CLICKPRINT_{name.upper()}") for name in schema.fields}
-        given |= {name: value for name, value in overrides.items() if value}
-        try:
-            written = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-            settings = schema.load(written | {name: value for name, value in given.items() if value})
-        except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-            raise RefusedError(f"{path} is not valid TOML in UTF-8: {error}.") from None
-        except ValidationError as error:
-            raise RefusedError(f"{path}: {' '.join(problems(error.messages))}") from None
-        return cls(root.resolve(), settings)
+        environment = {name: os.environ.get(f"CLICKPRINT_{name.upper()}") for name in schema.fields}
+        sources = {
+            str(path): read_toml(path),
+            "CLICKPRINT_ settings in the environment": {name: v for name, v in environment.items() if v},
+            "The command line": {name: value for name, value in overrides.items() if value},
+        }
+        for source, given in sources.items():
+            if mistakes := schema.validate(given):
+                raise RefusedError(f"{source}: {' '.join(problems(mistakes))}")
+        return cls(root.resolve(), schema.load(ChainMap(*reversed(sources.values()))))
 
     @property
     def studies_dir(self) -> Path:
@@ -155,16 +165,30 @@ class Deployment:
         return (self.root / Path(setting).expanduser()).resolve()
 
 
+def _where_to_look(root: Path) -> str:
+    nearby = [*root.resolve().parents, *sorted(root.glob("*/"))]
+    found = next((folder for folder in nearby if os.access(folder / SETTINGS_FILE, os.F_OK)), None)
+    if found:
+        return f"try --dir {shlex.quote(str(found))}"
+    return "give --dir with the folder that `clickprint init` made, or make one with that command"
+
+
 def write_settings(root: Path, **settings: Any) -> None:
     """Change these settings in a folder's file, which starts as the commented starter. None removes one."""
     import tomlkit
 
     path = root / SETTINGS_FILE
     source = path if path.exists() else files(__package__).joinpath(SETTINGS_FILE)
-    document = tomlkit.parse(source.read_text(encoding="utf-8-sig"))
+    text = source.read_text(encoding="utf-8-sig")
     for name, value in settings.items():
-        document.pop(name, None)
-        if value is not None:
+        if value is not None and name not in tomlkit.parse(text):
+            # In place of its commented example, which somebody would otherwise switch on as a second copy.
+            text = re.sub(rf"(?m)^# {name} =.*", f'{name} = ""', text, count=1)
+    document = tomlkit.parse(text)
+    for name, value in settings.items():
+        if value is None:
+            document.pop(name, None)
+        else:
             document[name] = value
     with replacing(path) as file:
         file.write(tomlkit.dumps(document).encode())

@@ -1,5 +1,6 @@
 """Running the collector under gunicorn."""
 
+import errno
 import os
 import resource
 import signal
@@ -69,9 +70,11 @@ def listen(host: str, port: int) -> socket.socket:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         return socket.create_server((host, port), family=family, backlog=4096)
     except OSError as error:
-        raise RefusedError(
-            f"Cannot listen on {host}:{port} ({error.strerror}); try another --port."
-        ) from None
+        cause = str(error.strerror).partition(" (")[0]
+        remedy = (
+            "stop what is using it, or try" if error.errno == errno.EADDRINUSE else "check --host, or try"
+        )
+        raise RefusedError(f"Cannot listen on {host}:{port} ({cause}); {remedy} another --port.") from None
 
 
 def local_origin(listener: socket.socket) -> str:
@@ -139,7 +142,6 @@ def _allow_many_connections() -> None:
 def _ready_app(
     deployment: Deployment, listener: socket.socket, counts: str, announce: Callable[[], None]
 ) -> Flask:
-    deployment.remember_origin(deployment.public_url or local_origin(listener))
     app = create_app(deployment)
     with app.app_context(), database.failures_explained():
         try:
@@ -147,6 +149,7 @@ def _ready_app(
             if errors := [finding.message for finding in findings if finding.level == "error"]:
                 raise RefusedError(f"The collector will not start. {' '.join(errors)}")
             sync_studies()
+            deployment.remember_origin(deployment.public_url or local_origin(listener))
             announce()
         finally:
             # A connection must not be carried into the forked workers.

@@ -4,6 +4,7 @@ All writes take one lock, so services behave alike on SQLite and PostgreSQL and 
 own. On PostgreSQL, uploads share that lock with each other and exclude everything else.
 """
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any
@@ -25,6 +26,14 @@ _POSTGRESQL_OPTIONS = {
     "tcp_user_timeout": 20_000,
     "keepalives_idle": 10,
     "keepalives_interval": 5,
+}
+
+# A failure to connect has no code, only words.
+_REMEDIES = {
+    "password|authentication|role .* does not exist": "check the user in database_url, and the password",
+    "database .* does not exist": "check database_url, or make the database with `createdb`",
+    "refused|resolve|timeout|No such file": "see that PostgreSQL is running, and check database_url",
+    "": "see that it is running and has free space, or restore it if it is damaged",
 }
 
 
@@ -141,9 +150,9 @@ def failures_explained() -> Iterator[None]:
     except sa.exc.DBAPIError as error:
         if (cause := explain_failure(error)) is None:
             raise
+        remedy = next(remedy for words, remedy in _REMEDIES.items() if re.search(words, cause))
         raise RefusedError(
-            f"The database {current_deployment().database_name} cannot be used ({cause}); "
-            "see that it is running and has free space, or restore it if it is damaged."
+            f"The database {current_deployment().database_name} cannot be used ({cause}); {remedy}."
         ) from None
 
 

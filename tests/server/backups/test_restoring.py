@@ -204,10 +204,8 @@ def test_lost_machine_is_restored_from_the_archive_and_the_keys_backup(
     monkeypatch.setenv("CLICKPRINT_DATABASE_URL", new_database() or "")
 
     assert "--keys" in cli("restore", backup, "--dir", new, "--yes").err
-    assert (
-        cli("restore", backup, "--dir", new, "--keys", tmp_path / "deployment-key-backup", "--yes").status
-        == 0
-    )
+    outcome = cli("restore", backup, "--dir", new, "--keys", tmp_path / "deployment-key-backup", "--yes")
+    assert (outcome.status, "set backup_dir" in outcome.out) == (0, True)
     listed = {
         row["id"]: (row["status"], row["events"]) for row in cli("participants", "--dir", new, "--json").json
     }

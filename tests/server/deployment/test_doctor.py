@@ -3,8 +3,11 @@ import shutil
 
 import pytest
 
-from clickprint_server.backups import taking
-from clickprint_server.deployment.folder import write_settings
+from benchmarks.rig.processes import free_port
+from clickprint_server.backups import chores, taking
+from clickprint_server.deployment.chore_runner import run_chore
+from clickprint_server.deployment.folder import Deployment, write_settings
+from clickprint_server.deployment.logs import JsonFormatter
 from tests.studies import only_sqlite
 
 PUBLIC = "https://study.example.org"
@@ -85,8 +88,13 @@ def test_fault_is_found_and_keeps_the_collector_from_starting(
     ("text", "named"),
     [
         ('public_url = "study.example.org"', "public_url"),
-        ('pubilc_url = "https://study.example.org"', "pubilc_url"),
+        ('pubilc_url = "https://study.example.org"', "did you mean public_url"),
         ("public_url = https://study.example.org", "line 1"),
+        ("public_url = “https://study.example.org”", "straight quotes"),
+        ('backup_dir = "a"\nbackup_dir = "b"\n', "there twice"),
+        ('keys_dir = ""', "keys_dir: Name a folder"),
+        ("backup_days = 1.5", "whole number"),
+        ('database_url = "postgresql://clickprint:a@b@127.0.0.1/clickprint"', "%40"),
         ('database_url = "clickprint"', "database_url"),
     ],
 )
@@ -94,6 +102,74 @@ def test_mistaken_setting_is_named(cli, folder, text, named):
     (folder / "settings.toml").write_text(text)
     outcome = cli("doctor", "--dir", folder)
     assert (outcome.status, named in outcome.err) == (2, True)
+
+
+@only_sqlite
+def test_settings_saved_by_notepad_are_read_or_the_encoding_is_named(cli, folder):
+    path, text = folder / "settings.toml", '# Für die Studie\r\nlog_level = "INFO"\r\nbackup_days = "21"'
+    path.write_bytes(text.encode("utf-8-sig"))
+    assert [Deployment.open(folder).settings[name] for name in ("log_level", "backup_days")] == ["info", 21]
+    for encoding in ("utf-16", "cp1252"):
+        path.write_bytes(text.encode(encoding))
+        assert "save it again" in cli("doctor", "--dir", folder).err
+
+
+@only_sqlite
+def test_mistake_from_elsewhere_is_not_blamed_on_the_settings_file(cli, folder, monkeypatch):
+    assert "command line: public_url" in cli("serve", "--dir", folder, "--port", 0, "--public-url", "a").err
+    monkeypatch.setenv("CLICKPRINT_PROXIES", "one")
+    assert "environment: proxies" in cli("doctor", "--dir", folder).err
+
+
+@only_sqlite
+def test_setting_that_a_command_writes_takes_the_place_of_its_example(cli, folder, tmp_path):
+    cli("backup", "--dir", folder, "--out", tmp_path)
+    lines = (folder / "settings.toml").read_text().splitlines()
+    written = f'key_backup_dir = "{tmp_path / "deployment-key-backup"}"'
+    assert [line for line in lines if "key_backup_dir =" in line] == [written]
+
+
+@only_sqlite
+def test_wrong_folder_is_answered_with_the_deployment_near_it(cli, folder):
+    for wrong in (folder.parent, folder / "studies" / "main"):
+        assert cli("doctor", "--dir", wrong).err.endswith(f"try --dir {folder}.\n")
+
+
+@only_sqlite
+def test_refused_start_leaves_the_address_that_extensions_are_built_for(cli, folder):
+    write_settings(folder, metrics_token="short")
+    before = Deployment.open(folder).origin
+    assert cli("serve", "--dir", folder, "--port", 0).status == 2
+    assert Deployment.open(folder).origin == before
+
+
+@only_sqlite
+def test_database_that_cannot_be_reached_is_given_its_cause_and_remedy(cli, folder, postgres):
+    remedies = {
+        f"postgresql://clickprint@127.0.0.1:{free_port()}/clickprint": "PostgreSQL is running",
+        postgres.url("absent"): "createdb",
+        postgres.url("postgres").replace("clickprint@", "stranger@"): "check the user",
+    }
+    for url, remedy in remedies.items():
+        write_settings(folder, database_url=url)
+        assert remedy in findings(cli, folder, "error")["database"]
+        assert remedy in cli("participants", "--dir", folder).err
+
+
+@only_sqlite
+@pytest.mark.parametrize(
+    ("daily", "cause"), [("disk", "among the keys"), ("unmounted/daily", "cannot be written")]
+)
+def test_daily_backup_that_cannot_be_taken_is_explained(cli, folder, tmp_path, daily, cause):
+    write_settings(folder, backup_dir=str(tmp_path / daily), key_backup_dir=str(tmp_path / "disk"))
+    assert cause in cli("doctor", "--dir", folder).out
+
+
+@only_sqlite
+def test_refused_daily_backup_is_logged_with_its_cause(folder, start_app, tmp_path, caplog):
+    write_settings(folder, backup_dir=str(tmp_path / "disk"), key_backup_dir=str(tmp_path / "disk"))
+    run_chore(start_app(folder), chores)
+    assert "among the keys" in json.loads(JsonFormatter().format(caplog.records[-1]))["cause"]
 
 
 def test_init_that_fails_can_be_run_again(cli, postgres, tmp_path, monkeypatch):
