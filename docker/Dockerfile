@@ -1,11 +1,13 @@
 # Build from the repository's root: docker build --file docker/Dockerfile .
 FROM python:3.11-slim AS build
+# hadolint ignore=DL3008
+RUN apt-get update && apt-get install --yes --no-install-recommends binutils && rm -r /var/lib/apt/lists/*
 WORKDIR /source
 COPY . .
 RUN python -m venv --without-pip /opt/clickprint \
-    && python -m pip --python /opt/clickprint/bin/python install --no-cache-dir \
+    && python -m pip --python /opt/clickprint/bin/python install --no-cache-dir --no-compile \
         --constraint requirements-dev.txt ".[postgresql]" \
-    && find /opt/clickprint/lib -type d -name tests -not -path "*/numpy/*" -prune -exec rm -r {} +
+    && sh docker/slim.sh /opt/clickprint
 
 FROM python:3.11-slim
 # A new volume takes on the owner and the mode of the folder that it is mounted on.
