@@ -18,6 +18,9 @@ from clickprint.sites import domains
 
 Integers = NDArray[np.int64]
 
+PREFIX = "simulated-"
+"""The start of every simulated person's id."""
+
 # For each genre: how many of its best-known sites are used, and its share of the crowd's visits.
 _GENRES = {
     "search": (12, 12), "news": (40, 10), "sports": (30, 4), "weather": (8, 1), "social": (16, 10),
@@ -36,8 +39,9 @@ _STAY = 0.4
 _OWN_HABIT = 0.6
 _USUAL_ORDER = 0.4
 _DAY = 86_400
-# A session starts in the first half-hour of a two-hour slot and lasts under 50 minutes, so none run together.
+# At most one session starts in a two-hour slot. Starts are 90 minutes apart or more, so none run together.
 _SLOT = 7_200
+_APART = 5_400
 _LONGEST_SESSION = 3_000
 _LONGEST_PAUSE = 1_200
 
@@ -84,7 +88,7 @@ def simulate(
     milliseconds = np.repeat(starts * 1000, lengths) + elapsed
     page = site * len(_PATHS) + random.choice(len(_PATHS), len(site), p=_PATH_SHARES)
     domain, domain_names = pd.factorize(domains(pd.Series(hosts)))
-    names = [f"simulated-{number + 1:0{max(3, len(str(people)))}}" for number in range(people)]
+    names = [f"{PREFIX}{number + 1:0{max(3, len(str(people)))}}" for number in range(people)]
 
     def text(codes: Integers, values: list[str]) -> ExtensionArray:
         index = pd.Index(values, dtype="str")
@@ -119,14 +123,18 @@ def _catalogue() -> tuple[list[str], NDArray[np.float64]]:
 def _session_starts(random: np.random.Generator, counts: Integers, days: int) -> Integers:
     """Seconds from the period's first local midnight, rising within each person."""
     slot = np.arange(days * _DAY // _SLOT)
-    hour = (slot * _SLOT % _DAY) / 3600 + 0.5
+    hour = (slot * _SLOT % _DAY) / 3600 + 1
     starts = []
     for count in counts:
         peaks = random.normal((10, 19), 2)
         liking = np.exp(-(((hour[:, None] - peaks) / 3) ** 2)) @ random.dirichlet((2, 2)) + 0.005
         liking *= random.gamma(8, size=7)[slot * _SLOT // _DAY % 7]
         chosen = np.argsort(random.exponential(size=len(slot)) / liking)[:count]
-        starts.append(np.sort(chosen) * _SLOT + random.integers(0, 1800, count))
+        wished = np.sort(chosen) * _SLOT + random.integers(0, _SLOT, count)
+        wished[-1] = min(wished[-1], days * _DAY - _LONGEST_SESSION)
+        # A session that would start too shortly before the next is moved earlier.
+        spacing = np.arange(count) * _APART
+        starts.append(np.minimum.accumulate((wished - spacing)[::-1])[::-1] + spacing)
     return np.concatenate(starts)
 
 

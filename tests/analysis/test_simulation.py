@@ -27,6 +27,11 @@ def test_each_person_has_exactly_the_sessions_asked_for():
     assert visits.groupby("participant")["session"].nunique().tolist() == [150] * 4
 
 
+def test_sessions_start_in_odd_hours_as_often_as_in_even_ones():
+    starts = cp.sessionize(simulate()).groupby("session")["time"].min()
+    assert 0.45 < (starts.dt.hour % 2).mean() < 0.55
+
+
 def test_one_session_identifies_imperfectly_and_five_do_well():
     figures = closed_world(cp.Attributor("tfidf-svm"), *forward_split(cp.sessionize(simulate())))
     assert 0.5 < figures["accuracy"] < 0.9 < figures["five_sessions"]

@@ -117,7 +117,7 @@ def test_both_stopping_rules_end_an_exhaustive_search():
 
 
 def test_result_is_no_evidence_where_the_control_passes_too():
-    result = cp.search(shuffle_owners(simulated(4, 100)), preset="paper", threshold=0.6, shuffles=3, seed=1)
+    result = cp.search(shuffle_owners(simulated(4, 100)), preset="paper", threshold=0.4, shuffles=3, seed=1)
 
     assert result.agg is not None
     assert not result.evidence
