@@ -19,6 +19,11 @@ if TYPE_CHECKING:
 _WIDTH, _NARROWEST = 100, 40
 _ROWS_IN_A_TERMINAL = 70
 _ROWS_IN_A_REPORT = 120
+_TABLE_HEADINGS = {
+    "people": "Each person's own result",
+    "left_out": "Who was left out, and why",
+    "members": "The members of each segment",
+}
 
 
 class Findings:
@@ -102,7 +107,7 @@ class Findings:
         for position, (name, table) in enumerate(self.tables.items()):
             if len(table) and name not in self.long_tables:
                 if position:
-                    report.text(f"{_heading(name)}:")
+                    report.subheading(_TABLE_HEADINGS.get(name) or _heading(name))
                 report.table(table.head(_ROWS_IN_A_REPORT), self._formats(table))
                 if len(table) > _ROWS_IN_A_REPORT:
                     report.text(f"The JSON and CSV have the other {len(table) - _ROWS_IN_A_REPORT:,} rows.")

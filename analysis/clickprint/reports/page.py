@@ -39,6 +39,8 @@ class Report:
     def __init__(self, title: str, lead: str = "") -> None:
         self.title = title
         self.lead = lead
+        self.banner = ""
+        """What a reader must know before the title, such as that the data is simulated."""
         self._blocks: list[dict[str, Any]] = []
 
     def _add(self, kind: str, **content: Any) -> Self:
@@ -47,6 +49,9 @@ class Report:
 
     def heading(self, text: str) -> Self:
         return self._add("heading", text=text)
+
+    def subheading(self, text: str) -> Self:
+        return self._add("subheading", text=text)
 
     def text(self, text: str) -> Self:
         return self._add("text", text=text)
