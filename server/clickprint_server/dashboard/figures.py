@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 import clickprint as cp
-from clickprint.genres.taxonomy import FAMILY_OF, UNKNOWN
 from clickprint.visits import time_by_day
 from clickprint_consent.states import DAY
 from clickprint_server import clock
@@ -35,11 +34,9 @@ _TIME_STEPS = (5, 15, 60, 300, 900, 1800, 3600, 7200, 10800, 21600)
 @dataclass(frozen=True)
 class Rank:
     name: str
-    family: str
     seconds: float
-    visits: int
-    share: float
-    """Of the first in the list."""
+    parts: list[tuple[str, float]]
+    """Its time in each family, most first, as a share of all the time of the first in the list."""
 
 
 @dataclass(frozen=True)
@@ -103,15 +100,14 @@ class Figures:
 
     def top(self, column: str) -> list[Rank]:
         """The sites or genres with the most time."""
-        totals = self.visits.groupby(column, observed=True)["dwell"].agg(["sum", "size"])
-        totals = totals.sort_values(["sum", "size"], ascending=False).head(_TOP)
-        most = totals["sum"].max() or math.inf
-        names = [str(name) for name in totals.index]
-        families = self._families if column == "domain" else FAMILY_OF
-        return [
-            Rank(name, families.get(name, UNKNOWN), seconds, count, seconds / most)
-            for name, seconds, count in zip(names, totals["sum"], totals["size"], strict=True)
-        ]
+        spent = self._spent
+        totals = _most_first(spent, [column]).head(_TOP)
+        most = totals["seconds"].max() or math.inf
+        parts = defaultdict(list)
+        shown = _most_first(spent[spent[column].isin(totals[column])], [column, "family"])
+        for name, family, seconds, _ in shown.itertuples(index=False):
+            parts[name].append((family, seconds / most))
+        return [Rank(name, seconds, parts[name]) for name, seconds, _ in totals.itertuples(index=False)]
 
     def timeline(self, until: int) -> dict[int, list[Stretch]]:
         """The sessions on each of the days up to ``until``, newest day first."""
@@ -145,13 +141,19 @@ class Figures:
             (str(sites[step // len(sites)]), str(sites[step % len(sites)])): int(count)
             for step, count in zip(steps.index, steps, strict=True)
         }
-        return _ribbons(counts, self._families)
+        main = _most_first(self._spent, ["domain", "family"]).drop_duplicates("domain")
+        return _ribbons(counts, dict(zip(main["domain"], main["family"], strict=True)))
 
     @cached_property
-    def _families(self) -> dict[str, str]:
-        """The family of most of each site's visits."""
-        counts = self.visits[["domain", "family"]].value_counts(ascending=True)
-        return dict(counts.index.tolist())
+    def _spent(self) -> pd.DataFrame:
+        """Time and visits by site and genre. One site can have several, as google.com has search and mail."""
+        groups = self.visits.groupby(["domain", "genre", "family"], observed=True, as_index=False)
+        return groups.agg(seconds=("dwell", "sum"), visits=("dwell", "size"))
+
+
+def _most_first(spent: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
+    totals = spent.groupby(columns, observed=True, as_index=False)[["seconds", "visits"]].sum()
+    return totals.sort_values(["seconds", "visits"], ascending=False)
 
 
 def _ribbons(

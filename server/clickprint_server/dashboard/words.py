@@ -5,7 +5,7 @@ from clickprint_server.web.languages import N_, _
 FAMILY_NAMES = {
     "finding": N_("Finding things"),
     "current-affairs": N_("Current affairs"),
-    "communication": N_("People"),
+    "communication": N_("Keeping in touch"),
     "leisure": N_("Leisure"),
     "commerce": N_("Buying"),
     "money": N_("Money"),

@@ -44,11 +44,12 @@ class _Simulated:
     unsent: pd.DataFrame
 
     def send_browsing(self, *, paused: bool) -> None:
-        """Check in as an extension would, and upload the visits that have ended since the last time."""
+        """Check in as an extension would, and upload the visits since the last time."""
         grant = self.device.check_in(paused=paused).get_json().get("grant")
-        ends = self.unsent["time"] + pd.to_timedelta(self.unsent["dwell"], unit="s")
-        ended = ends <= clock.as_datetime(self.device.now())
-        visits, self.unsent = self.unsent[ended], self.unsent[~ended]
+        ago = (clock.as_datetime(self.device.now()) - self.unsent["time"]).dt.total_seconds()
+        # A visit that is under way ends now. Sent later, it could fall under a grant that began after it.
+        visits = self.unsent.assign(dwell=self.unsent["dwell"].clip(upper=ago))[ago > 0]
+        self.unsent = self.unsent[ago <= 0]
         if grant and len(visits) and not paused:
             with self.person.app.app_context():
                 events = events_for(visits, capture_for(grant["policy"])).astype(object)

@@ -16,7 +16,7 @@ ANALYSES = {
     "search": ("Aggregation search", "How many sessions it takes to tell who is browsing."),
     "attribute": (
         "Attribution",
-        "Which method best names the owner of a session. It trains them all, so it is the slowest.",
+        "Which method best names the owner of a session. With all methods, it is the slowest.",
     ),
     "risk": ("Re-identification risk", "How identifiable the data is under each export profile."),
     "describe": ("Description", "Coverage, gaps, sessions, top sites and data quality."),

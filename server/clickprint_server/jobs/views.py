@@ -5,7 +5,8 @@ from flask.typing import ResponseReturnValue
 
 from clickprint_consent.entries import EntryKind
 from clickprint_server.audit import log
-from clickprint_server.jobs import queue
+from clickprint_server.dashboard.words import PROFILE_NAMES
+from clickprint_server.jobs import queue, settings
 from clickprint_server.jobs.models import ANALYSES, EXPORT, Job, State
 from clickprint_server.recruiting.gate import in_rehearsal
 from clickprint_server.storage.database import db
@@ -34,7 +35,9 @@ def overview() -> ResponseReturnValue:
         jobs=jobs,
         page=requested_page(len(jobs), 20),
         analyses=ANALYSES,
+        settings=settings.SETTINGS,
         profiles=profile_names(study),
+        profile_words=PROFILE_NAMES,
         rehearsal=in_rehearsal(study),
     )
 
@@ -43,7 +46,9 @@ def overview() -> ResponseReturnValue:
 @requires(Permission.ANALYSE)
 def analyse() -> ResponseReturnValue:
     kind = request.form["kind"] if request.form["kind"] in ANALYSES else abort(400)
-    return _to_page_of(queue.submit(current_study(), kind, staff_actor()))
+    return _to_page_of(
+        queue.submit(current_study(), kind, staff_actor(), **settings.read(kind, request.form))
+    )
 
 
 @blueprint.post(f"{CONSOLE}/jobs/exports")
@@ -58,6 +63,7 @@ def export() -> ResponseReturnValue:
     group = group if recipient else ""
     checked_profile(study, profile, purpose, recipient or None, group or None)
     options = {"profile": profile, "purpose": purpose, "recipient": recipient or None, "group": group or None}
+    options |= settings.read(EXPORT, request.form)
     return _to_page_of(queue.submit(study, EXPORT, staff_actor(), **options, rehearsal=in_rehearsal(study)))
 
 
@@ -66,7 +72,13 @@ def export() -> ResponseReturnValue:
 def show(job_id: str) -> ResponseReturnValue:
     job = _job(job_id)
     following = job.under_way and "still" not in request.args
-    page = render_template("jobs/job.html", job=job, following=following, kept_days=queue.KEPT_DAYS)
+    page = render_template(
+        "jobs/job.html",
+        job=job,
+        chosen=settings.in_words(job),
+        following=following,
+        kept_days=queue.KEPT_DAYS,
+    )
     return page, {"Refresh": "3"} if following else {}
 
 

@@ -14,6 +14,7 @@ from clickprint_server.audit import log
 from clickprint_server.browsing.study import study_visits
 from clickprint_server.dashboard.recognisability import Outcome, measure
 from clickprint_server.exports.exporting import export_study
+from clickprint_server.jobs import settings
 from clickprint_server.jobs.models import EXPORT, Job
 
 Progress = Callable[[float, str], None]
@@ -34,19 +35,27 @@ def carry_out(job: Job, progress: Progress) -> dict[str, Outcome] | None:
         return None
     progress(0.05, "Reading the store")
     log.append(job.study_id, EntryKind.DATA_ACCESS, job.actor, what=f"analysis: {job.kind}")
-    visits = cp.sessionize(study_visits(job.study))
+    visits, options = study_visits(job.study), settings.arguments(job)
+    gap, further = options.pop("gap", None), options.pop("also", ())
     progress(0.3, f"Analysing {len(visits):,} visits")
-    result = resolve_name(_FUNCTIONS[job.kind])(_without_ids(visits))
+    result = resolve_name(_FUNCTIONS[job.kind])(_without_ids(cp.sessionize(visits, gap)), **options)
+    if further:
+        progress(0.5, "Adding the further analyses")
+        result = result.including(*further)
     progress(0.7, "Drawing the report")
     report = result.report()
     if job.study.simulated:
-        report.warning("The people in this study, and their browsing, are simulated.")
+        report.banner = "The people in this study, and their browsing, are simulated."
+    if chosen := settings.in_words(job):
+        report.heading("Settings other than the defaults")
+        report.table(pd.DataFrame(chosen.items(), columns=["Setting", "Value"]))
     report.write(job.report)
     job.summary.write_text(str(result), encoding="utf-8")
     if job.kind not in _OF_RECOGNITION:
         return None
     progress(0.85, "Working out each person's own result")
-    return measure(visits)
+    # Whatever the analyst chose, a participant's sessions are those that their dashboard shows.
+    return measure(cp.sessionize(visits))
 
 
 def _without_ids(visits: pd.DataFrame) -> pd.DataFrame:
@@ -62,7 +71,11 @@ def _without_ids(visits: pd.DataFrame) -> pd.DataFrame:
 def _export(job: Job, progress: Progress) -> None:
     out = job.folder / "export"
     exported = export_study(
-        job.study, out, job.actor, **job.options, progress=lambda share, step: progress(0.9 * share, step)
+        job.study,
+        out,
+        job.actor,
+        **settings.arguments(job),
+        progress=lambda share, step: progress(0.9 * share, step),
     )
     progress(0.9, "Packing the files")
     with zipfile.ZipFile(job.archive, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:

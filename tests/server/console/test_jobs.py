@@ -133,16 +133,63 @@ def test_an_erasure_takes_finished_results_and_restarts_a_running_job(
     assert list((folder / "jobs").iterdir()) == []
 
 
-@only_sqlite
-@pytest.mark.study(dashboard={"recognisability": "at-end"})
-def test_an_analysis_ends_in_a_report_without_ids_and_a_result_that_can_be_held_back(app, clock):
+@pytest.fixture
+def people(app, clock):
+    """Five people with a habit each, in ten sessions that are 40 minutes apart."""
     people = [ScriptedPerson(app).join("/join/main") for _ in range(5)]
     for number, device in enumerate([person.pair() for person in people]):
         events = []
         for _ in range(10):
-            events += browse(clock, f"habit{number}.com", "bbc.co.uk")
+            events += browse(clock, f"habit{number}.com", "bbc.co.uk", seconds=90)
             clock.advance(minutes=40)
         device.upload(events)
+    return people
+
+
+@only_sqlite
+def test_jobs_follow_their_settings_and_a_participants_result_keeps_its_own_sessions(app, people):
+    analyst = staff_member(app, "analyst")
+
+    def start(kind, **settings):
+        # A browser also sends the fields of the kinds that are not chosen.
+        form = {"risk-gap": "nonsense"} | {f"{kind}-{name}": value for name, value in settings.items()}
+        return analyst.submit(JOBS, f"{JOBS}/analyses", kind=kind, **form).request.path
+
+    described = start("describe", gap=60, top=10)
+    compared = start("attribute", methods=["markov"], level="domain")
+    searched = start("search", threshold=75, gap=1, also=["per_person"])
+    exported = analyst.submit(JOBS, f"{JOBS}/exports", **FULL, **{"export-gap": 60}).request.path
+    run_chore(app)
+    assert "100 visits in 5 sessions" in text(analyst.get(described))
+    assert text(analyst.get(described)).endswith("defaults Minutes without a visit that end a session 60")
+    assert ("markov" in (page := text(analyst.get(compared))), "signature" in page) == (True, False)
+    assert "apart at 75%" in (page := text(analyst.get(f"{searched}/report")))
+    assert "Further analyses Per person" in page
+    assert "── Per person ──" in text(analyst.get(searched))
+    assert pd.read_csv(io.StringIO(exported_visits(analyst, exported)))["session"].nunique() == 5
+    assert "It saw 3 of your later sessions" in text(people[0].sign_in().get("/me/recognisable"))
+
+
+@only_sqlite
+@pytest.mark.parametrize(
+    ("field", "value", "remedy"),
+    [
+        ("threshold", "0.9", "whole number from 1 to 100"),
+        ("gap", "0", "whole number from 1 to 1,440"),
+        ("gap", "9" * 5000, "whole number from 1 to 1,440"),
+        ("preset", "best", "choose from forward, paper"),
+    ],
+    ids=["a share", "too small", "too long", "unknown"],
+)
+def test_a_wrong_setting_is_refused_before_a_job_is_made(analyst, field, value, remedy):
+    answer = analyst.submit(JOBS, f"{JOBS}/analyses", kind="search", **{f"search-{field}": value})
+    assert remedy in text(answer)
+    assert "Nothing has been run yet" in text(analyst.get(JOBS))
+
+
+@only_sqlite
+@pytest.mark.study(dashboard={"recognisability": "at-end"})
+def test_an_analysis_ends_in_a_report_without_ids_and_a_result_that_can_be_held_back(app, clock, people):
     analyst = staff_member(app, "analyst")
     job = analyst.submit(JOBS, f"{JOBS}/analyses", kind="search").request.path
     run_chore(app)

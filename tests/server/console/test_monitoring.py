@@ -12,6 +12,7 @@ from clickprint_server.monitoring import chores, coverage
 from tests.server.browsing import browse
 from tests.server.pages.reading import text
 from tests.server.staff import CONSOLE, log_bodies, staff_member
+from tests.studies import activate_study
 
 PEOPLE = f"{CONSOLE}/participants"
 
@@ -81,6 +82,7 @@ def test_the_funnel_and_the_groups_name_who_needs_attention(app, clock):
     overview = text(coordinator.get(CONSOLE))
     assert "Opened the link 6 Agreed 5 Connected a browser 4 Made a first upload 1" in overview
     assert "7 dropped, 0 refused" in overview
+    assert "Silent 2 people to remind" in overview
     expected = {
         "unconnected": "unpaired",
         "lost": "lossy",
@@ -100,3 +102,13 @@ def test_the_funnel_and_the_groups_name_who_needs_attention(app, clock):
         assert coordinator.submit(PEOPLE, f"{PEOPLE}/find", id=typed).request.path.endswith(
             people["lossy"].id
         )
+
+
+@pytest.mark.study(active=False)
+def test_before_the_study_opens_the_overview_says_how_to_open_it(app):
+    coordinator = staff_member(app, "coordinator")
+    assert "clickprint study activate" in text(coordinator.get(CONSOLE))
+    assert "Needs attention Nothing does." in text(coordinator.get(CONSOLE))
+    with app.app_context():
+        activate_study()
+    assert "clickprint study activate" not in text(coordinator.get(CONSOLE))

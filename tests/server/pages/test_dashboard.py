@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from datetime import UTC, datetime
 
 import pytest
@@ -55,6 +56,26 @@ def test_days_hours_and_sessions_are_in_the_persons_own_time(person, device, clo
     [before], [after] = figures.timeline(second)[first], figures.timeline(second)[second]
     assert (before.left, after.left, after.width) == pytest.approx((1 - 1 / 1440, 0, 1 / 1440))
     assert "Your busiest hour: Monday, 11 PM." in text(person.sign_in().get("/me"))
+
+
+@only_sqlite
+def test_a_site_of_several_kinds_shows_each_and_takes_the_colour_of_most_of_its_time(person, device, clock):
+    mail = browse(clock, *["mail.google.com"] * 3, seconds=10)
+    device.upload(mail + browse(clock, "google.com", "bbc.co.uk", seconds=50))
+    figures = figures_of(person)
+    assert [site.parts for site in figures.top("domain")] == [
+        [("finding", 50 / 80), ("communication", 30 / 80)],
+        [("current-affairs", 50 / 80)],
+    ]
+    assert [(flow.source, flow.family) for flow in figures.paths()[2]] == [("google.com", "finding")]
+
+
+@only_sqlite
+def test_visits_stand_under_their_local_day_newest_first(person, device, clock):
+    move_to(clock, weekday=0, hour=12, minute=59)
+    device.upload(in_sydney(browse(clock, "a.com", "b.com", "c.com", seconds=40)))
+    page = text(person.sign_in().get("/me/visits"))
+    assert re.findall(r"Mon|Tue|\w\.com(?= \d)", page) == ["Tue", "c.com", "Mon", "b.com", "a.com"]
 
 
 @only_sqlite
@@ -196,7 +217,7 @@ def test_pages_follow_the_browsers_language_and_region_until_one_is_chosen(perso
     german = seen("de-AT,de;q=0.9")
     assert '<html lang="de">' in german.text
     assert element(seen("de-DE"), "found") == "1.200 Besuche, 2 Min."
-    assert f"{day:%d.%m.%Y} 14:06" in text(german)
+    assert re.search(rf"Mi\., {day.day}\. \S+ {day.year} 14:06", text(german))
     assert "2:06 PM" in text(seen("en-US"))
     assert "14:06" in text(seen("en-GB"))
     assert element(seen("en-nonsense,fr"), "found") == "1,200 visits, 2 min"
