@@ -42,20 +42,36 @@ def read_study(folder: Path) -> StudyFile:
     # Imported here because a section's schema may itself use this module.
     from clickprint_consent.study_schema import study_schema
 
-    path, schema = folder / STUDY_FILE, study_schema()
+    present = {file.name.lower().replace("_", "-"): file for file in folder.iterdir()}
+    path, schema = _find(folder, present, STUDY_FILE, "put it back"), study_schema()
     try:
         settings = schema.dump(schema.load(read_toml(path)))
     except ValidationError as error:
         raise ConsentError(f"{path}: {' '.join(problems(error.messages))}") from None
-    present = {file.name.lower().replace("_", "-"): file for file in folder.iterdir()}
     forms, wordings = {}, {}
     for language in settings["form"]["languages"]:
-        if (name := f"consent.{language}.md") not in present:
-            raise ConsentError(f"{folder} has no {name}; add it, or take {language} out of form.languages.")
-        forms[language] = unicodedata.normalize("NFC", _text(present[name])).strip() + "\n"
+        form = _find(
+            folder, present, f"consent.{language}.md", f"add it, or take {language} out of form.languages"
+        )
+        forms[language] = unicodedata.normalize("NFC", _text(form)).strip() + "\n"
         if wording := present.get(f"wording.{language}.toml"):
             wordings[language] = read_toml(wording)
     return StudyFile(folder.name, settings, forms, wordings)
+
+
+def study_folders(parent: Path) -> list[Path]:
+    """Those with any of a study's files, so that one whose main file is misnamed is not passed over."""
+    named = (path for path in parent.glob("*/*") if path.name.lower().startswith(("study.", "consent.")))
+    return sorted({path.parent for path in named})
+
+
+def _find(folder: Path, present: Mapping[str, Path], name: str, remedy: str) -> Path:
+    if name in present:
+        return present[name]
+    # Windows adds this ending, and then hides it.
+    if misnamed := present.get(f"{name}.txt"):
+        remedy = f"take the .txt off {misnamed.name}"
+    raise ConsentError(f"{folder} has no {name}; {remedy}.")
 
 
 def problems(messages: Any, path: str = "") -> Iterator[str]:

@@ -12,7 +12,9 @@ from urllib.parse import urlsplit
 
 import sqlalchemy as sa
 
+from clickprint_consent.errors import ConsentError
 from clickprint_consent.states import DAY
+from clickprint_consent.study_file import study_folders
 from clickprint_server import clock
 from clickprint_server.backups import register
 from clickprint_server.backups.taking import LAST_MIRRORED
@@ -24,6 +26,7 @@ from clickprint_server.storage import formats, journal, mirroring
 from clickprint_server.storage.database import db, failures_explained
 from clickprint_server.storage.keys import RESTORE_KEYS, SECRETS, Purpose, current_keys
 from clickprint_server.studies.models import Study
+from clickprint_server.studies.versions import read_folder
 
 _LITTLE_SPACE = 2**30
 _OLD_BACKUP = 2 * DAY
@@ -47,6 +50,7 @@ def examine(host: str) -> list[Finding]:
         "permissions": lambda: _permissions(host),
         "database": _database,
         "keys": _keys,
+        "studies": _studies,
         "https": lambda: _https(host),
         "disk": _disk,
         "backup": _backup,
@@ -56,7 +60,7 @@ def examine(host: str) -> list[Finding]:
     for name, check in checks.items():
         try:
             findings += [Finding(name, *verdict) for verdict in check()]
-        except RefusedError as refusal:
+        except (RefusedError, ConsentError) as refusal:
             findings.append(Finding(name, "error", str(refusal)))
         except sa.exc.DBAPIError:
             db.session.rollback()
@@ -128,6 +132,11 @@ def _keys() -> Verdicts:
     journal.pending()
     require_keys()
     yield "ok", "Every participant's keys are there, and the journal is whole."
+
+
+def _studies() -> Verdicts:
+    names = [read_folder(folder).slug for folder in study_folders(current_deployment().studies_dir)]
+    yield "ok", f"The files of each study can be read: {', '.join(names) or 'there are none'}."
 
 
 def _https(host: str) -> Verdicts:

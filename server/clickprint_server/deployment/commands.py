@@ -57,7 +57,7 @@ def serve(folder: Path, host: str, port: int, public_url: str | None, workers: i
 @_host_option
 @click.option("--json", "as_json", is_flag=True, help="Print the findings as JSON.")
 def doctor(folder: Path, host: str, as_json: bool) -> int:
-    """Check secrets, permissions, the database, keys, HTTPS, free disk and backups, changing nothing.
+    """Check secrets, permissions, the database, keys, studies, HTTPS, disk and backups, changing nothing.
 
     The exit status is 1 if anything would keep the collector from starting.
     """

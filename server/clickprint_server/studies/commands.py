@@ -118,17 +118,27 @@ def approve(
     amendment: str | None,
     **dates: datetime | None,
 ) -> None:
-    """Record the board's approval of the study's files as they are now."""
+    """Record the board's approval of the study's files as they are now.
+
+    An amendment keeps the protocol number and the expiry of the last approval, unless others are given.
+    """
     with _as_written(folder, slug) as chosen:
-        version = versions.approve(
-            chosen,
-            command_actor(),
-            protocol=protocol or ("exempt" if exempt else ""),
-            exempt=exempt,
-            amendment=amendment,
+        given: dict[str, Any] = {
+            "protocol": protocol or ("exempt" if exempt else ""),
+            "exempt": exempt,
             **_dates(**dates),
-        )
+        }
+        if (last := versions.last_approved(chosen)) and last.approval:
+            if not given["protocol"]:
+                given |= {name: last.approval[name] for name in ("protocol", "exempt")}
+            if not given["expires"] and last.approval["expires"]:
+                given["expires"] = date.fromisoformat(last.approval["expires"])
+        version = versions.approve(chosen, command_actor(), amendment=amendment, **given)
         click.echo(f"Version {version.number} is approved ({version.digest[:12]}), and can be activated.")
+        if given["expires"]:
+            click.echo(
+                f"The approval's last day is {given['expires']}; `clickprint study renew` changes that."
+            )
         if active := versions.latest_version(chosen, VersionState.ACTIVE):
             reasons = "; ".join(map(str, versions.widenings_between(active, version)))
             click.echo(

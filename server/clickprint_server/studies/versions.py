@@ -11,7 +11,7 @@ from clickprint_consent import terms as consent_terms
 from clickprint_consent.amendments import Amendment, Widening, widenings
 from clickprint_consent.entries import EntryKind
 from clickprint_consent.states import AHEAD_OF_UTC, earliest_of, last_moment
-from clickprint_consent.study_file import STUDY_FILE, read_study
+from clickprint_consent.study_file import StudyFile, read_study, study_folders
 from clickprint_server import clock
 from clickprint_server.audit import log
 from clickprint_server.deployment.folder import current_deployment
@@ -72,17 +72,21 @@ def add_study(slug: str) -> None:
 
 def sync_studies(only: str | None = None) -> None:
     """Read every study's folder. Changed terms become a new draft, and change nothing for participants."""
-    for path in sorted(current_deployment().studies_dir.glob(f"*/{STUDY_FILE}")):
-        if only in (None, path.parent.name):
-            _sync_study(path.parent)
+    for folder in study_folders(current_deployment().studies_dir):
+        if only in (None, folder.name):
+            _sync_study(folder)
+
+
+def read_folder(folder: Path) -> StudyFile:
+    if not _SLUG.fullmatch(folder.name):
+        raise RefusedError(f"Rename {folder}: a study's folder takes lower-case letters, digits and hyphens.")
+    return read_study(folder)
 
 
 def _sync_study(folder: Path) -> None:
     from clickprint_consent.forms import shortcomings
 
-    if not _SLUG.fullmatch(folder.name):
-        raise RefusedError(f"Rename {folder}: a study's folder takes lower-case letters, digits and hyphens.")
-    file = read_study(folder)
+    file = read_folder(folder)
     policy = freeze_policy(file.settings)
     terms = consent_terms.freeze(file, policy)
     digest = consent_terms.digest(terms)
@@ -106,10 +110,14 @@ def _sync_study(folder: Path) -> None:
             newest.shortcomings = shortcomings(file)
 
 
+def last_approved(study: Study) -> Version | None:
+    return latest_version(study, VersionState.APPROVED) or latest_version(study, VersionState.ACTIVE)
+
+
 def unapproved_draft(study: Study) -> Version | None:
     """The study's files, if they differ from what was last approved."""
     newest = latest_version(study)
-    approved = latest_version(study, VersionState.APPROVED) or latest_version(study, VersionState.ACTIVE)
+    approved = last_approved(study)
     return newest if newest and (approved is None or approved.digest != newest.digest) else None
 
 

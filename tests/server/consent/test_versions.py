@@ -75,6 +75,17 @@ def test_dates_that_cannot_be_an_approvals_are_refused(cli, folder):
     assert "reconsent, which is forced" in forced.out
 
 
+@only_sqlite
+def test_amendment_keeps_the_approvals_number_and_expiry(app, cli, folder, device, clock):
+    assert cli("study", "renew", "--dir", folder, "--expires", day(clock, 10)).status == 0
+    change_study(folder / "studies" / "main", {"capture": {"titles": True}})
+    assert cli("study", "approve", "--dir", folder, "--amendment", "notify").status == 0
+    assert cli("study", "activate", "--dir", folder).status == 0
+    assert f"Version 2 is active (TEST-1, {day(clock, 10)})" in cli("study", "check", "--dir", folder).out
+    clock.advance(days=12)
+    assert device.check_in().json["status"] == "suspended"
+
+
 def test_widening_holds_for_a_person_only_from_their_new_consent(app, person, device, clock):
     assert amend(app, "editorial", capture={"url_detail": "path"}) == "reconsent"
     assert notices(device) == ["reconsent"]

@@ -68,6 +68,12 @@ FAULTS = {
         "secrets",
         "damaged",
     ),
+    "study saved as text": (
+        lambda folder: (folder / "studies/main/study.toml").rename(folder / "studies/main/study.toml.txt"),
+        [],
+        "studies",
+        "take the .txt off",
+    ),
     "lost journal": (lambda folder: (folder / "keys" / "journal.jsonl").unlink(), [], "keys", "journal"),
 }
 
