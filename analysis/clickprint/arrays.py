@@ -56,6 +56,24 @@ def distinct_text(column: pd.Series) -> tuple[Integers, pa.Array]:
     return encode(arrow_text(column))
 
 
+def distinct_pairs(first: Integers, second: Integers) -> tuple[Integers, Integers, Integers]:
+    """A code for each pair of whole numbers, and the two numbers that each code stands for."""
+    size = int(second.max(initial=0)) + 1
+    codes, pairs = pd.factorize(first.astype(np.int64) * size + second)
+    return codes, pairs // size, pairs % size
+
+
+def compact(table: pd.DataFrame) -> pd.DataFrame:
+    """A long table with its repetitive text as categories, so that copies of its rows are quick and small."""
+    if len(table) <= BLOCK_ROWS:
+        return table
+    table = table.copy(deep=False)
+    for name, column in table.items():
+        if isinstance(column.dtype, pd.StringDtype) and column.iloc[:BLOCK_ROWS].nunique() < BLOCK_ROWS / 8:
+            table[name] = column.astype("category")
+    return table
+
+
 def recode(codes: Integers, mapping: Integers) -> Integers:
     """``mapping[codes]``, with -1 staying -1."""
     return np.append(mapping, mapping.dtype.type(-1))[codes]

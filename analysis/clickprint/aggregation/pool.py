@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from clickprint import evaluation
 from clickprint.aggregation.settings import Settings
+from clickprint.arrays import compact
 from clickprint.errors import InputError
 from clickprint.privacy.caveats import generalisation_note
 from clickprint.reading import read
@@ -56,7 +57,12 @@ class Part:
         )
         visits = self.visits.take(np.concatenate([np.arange(first, end) for first, end in spans]))
         names = visits["participant"].cat.set_categories(owners.categories[people])
-        return replace(self, visits=visits.assign(participant=names))
+        # A pool may be sent to another process, which should not get everybody else's sites.
+        text = {
+            str(name): own.cat.remove_unused_categories()
+            for name, own in visits.select_dtypes("category").items()
+        }
+        return replace(self, visits=visits.assign(**text | {"participant": names}))
 
 
 @dataclass(frozen=True)
@@ -117,6 +123,8 @@ def in_order(visits: pd.DataFrame, sessions: pd.DataFrame) -> pd.DataFrame:
 def choose_pool(visits: pd.DataFrame, settings: Settings) -> Pool:
     everyone = visits["participant"].unique() if settings.site and "participant" in visits else []
     visits = prepare(visits, site=settings.site, gap=settings.gap)
+    if not callable(settings.features):
+        visits = compact(visits)
     sessions = evaluation.session_table(visits)
     sessions["units"] = visits["session"].value_counts() if settings.unit == "click" else 1
     split = evaluation.TRAINING_SHARE if settings.split is None else settings.split

@@ -5,17 +5,19 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
-from joblib import Parallel, delayed
 
 from clickprint import genres
-from clickprint.attribution.attributor import Attributor
+from clickprint.arrays import compact
+from clickprint.attribution.attributor import Attributor, Visits
 from clickprint.attribution.browsing import Browsing
 from clickprint.attribution.comparison import split_known
 from clickprint.attribution.measures import name_sessions
 from clickprint.attribution.methods import LEVELS, SEQUENCE_METHODS
 from clickprint.attribution.results import records
+from clickprint.cores import in_parallel
 from clickprint.errors import InputError
 from clickprint.evaluation import TRAINING_SHARE, Split
+from clickprint.sessions import with_sessions
 
 if TYPE_CHECKING:
     from clickprint.reports.page import Report
@@ -90,6 +92,7 @@ def search_abstractions(
 
     Of equally good abstractions, the more general is chosen. Only the sequence methods bin pauses.
     """
+    visits = compact(with_sessions(visits))
     notes = Browsing.of(visits).notes()
     points = [
         (level, bins)
@@ -97,18 +100,18 @@ def search_abstractions(
         if level != "domain" or "domain" in visits
         for bins in (pauses if method in SEQUENCE_METHODS else (0,))
     ]
-    models = [Attributor(method, level=level, pauses=bins, seed=seed) for level, bins in points]
+    models = [Attributor(method, level=level, pauses=bins, seed=seed, jobs=jobs) for level, bins in points]
     if not models:
         raise InputError("There is no abstraction to try. Give at least one level and one number of bins.")
-    earlier, later = split_known(genres.with_genres(visits), split)
-    validation = split_known(earlier, TRAINING_SHARE)
-    found = Parallel(jobs)(delayed(_accuracy)(model, *validation) for model in models)
+    earlier, later = split_known(compact(genres.with_genres(visits)), split)
+    validation = [Browsing.of(part) for part in split_known(earlier, TRAINING_SHARE)]
+    found = in_parallel(_accuracy, [(model, *validation) for model in models], jobs)
     best = max(range(len(points)), key=lambda n: (found[n], LEVELS.index(points[n][0]), -points[n][1]))
     table = pd.DataFrame(points, columns=["level", "pauses"]).assign(accuracy=found)
     tested = _accuracy(models[best], earlier, later)
     return Abstractions(method, table, *points[best], tested, len(models[best].participants), notes)
 
 
-def _accuracy(model: Attributor, earlier: pd.DataFrame, later: pd.DataFrame) -> float:
+def _accuracy(model: Attributor, earlier: Visits, later: Visits) -> float:
     truth, named = name_sessions(model, earlier, later)
     return float((truth == named).mean())

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from clickprint import genres
-from clickprint.arrays import Integers, Mask
+from clickprint.arrays import Integers, Mask, compact, distinct_pairs
 from clickprint.errors import InputError
 from clickprint.evaluation import TRAINING_SHARE
 from clickprint.privacy.caveats import generalisation_note
@@ -55,6 +55,7 @@ class Browsing:
             raise InputError("The column time holds no dates and times. Pass the table through cp.read.")
         if visits["time"].hasnans or visits["session"].hasnans:
             raise InputError("Some rows have no time or no session. cp.read sets such rows aside.")
+        visits = compact(visits)
         session = pd.factorize(visits["session"], sort=True)[0]
         time = visits["time"].to_numpy("M8[us]")
         step = np.diff(session)
@@ -125,19 +126,23 @@ class Browsing:
         """A text column in codes. Genres are worked out if absent, and ``page`` is genre and page type."""
         if column not in self._names:
             if column == "page":
-                values = self._with_genres["genre"].astype("str") + "/" + self._with_genres["page_type"]
-            elif column in ("family", "genre", "page_type") and column not in self.visits:
+                (genre, genre_names), (kind, kind_names) = self.names("genre"), self.names("page_type")
+                codes, genre, kind = distinct_pairs(genre, kind)
+                pages = [f"{genre_names[g]}/{kind_names[k]}" for g, k in zip(genre, kind, strict=True)]
+                self._names[column] = codes, pages
+                return codes, pages
+            if column in ("family", "genre", "page_type") and column not in self.visits:
                 values = self._with_genres[column]
             else:
                 require(self.visits, column)
                 values = self.visits[column]
             codes, distinct = pd.factorize(values, use_na_sentinel=False)
-            self._names[column] = codes, [str(name) for name in distinct.tolist()]
+            self._names[column] = codes, [str(name) for name in np.asarray(distinct, object)]
         return self._names[column]
 
     @cached_property
     def _with_genres(self) -> pd.DataFrame:
-        return genres.with_genres(self.visits).astype({"page_type": "str"})
+        return genres.with_genres(self.visits)
 
     def owners(self) -> tuple[Integers, pd.Index]:
         """A code for each session's owner, and the participants in order."""

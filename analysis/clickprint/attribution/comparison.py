@@ -10,6 +10,7 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 from clickprint import genres
+from clickprint.arrays import compact
 from clickprint.attribution import measures
 from clickprint.attribution.attributor import FALSE_ACCEPT, Attributor
 from clickprint.attribution.browsing import Browsing
@@ -23,6 +24,9 @@ from clickprint.sessions import require, with_sessions
 _PAPER_SIZES = range(2, 11)
 _LARGER_SIZES = (20, 50, 100, 200, 500, 1000, 2000)
 _VISITS_WORTH_PROCESSES = 30_000
+_SLOW = {"hmm", "crf", "irl"}
+_STEADY_SIZE = 200
+"""From this many people, one group gives much the same figure as another."""
 
 
 def split_known(visits: pd.DataFrame, split: Split) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -56,7 +60,7 @@ def compare(
         methods: Names from `METHODS`.
         split: The share of each person's sessions that trains, or the date on which testing begins.
         repeats: Random groups drawn for each point of Figure 4 up to 10 people. Larger groups get half as
-            many, and 0 leaves only the point for everybody.
+            many, or one from 200 people, and 0 leaves only the point for everybody.
         false_accept: The rate at which "unknown" is calibrated.
         jobs: Processes to use. By default every core, unless the data is small.
         progress: Called with the tasks done and their total.
@@ -67,17 +71,20 @@ def compare(
     if not models or repeats < 0:
         raise InputError("Give at least one method, and no negative number of repeats.")
     check_false_accept(false_accept)
-    settings, notes = models[0].settings, Browsing.of(visits := with_sessions(visits)).notes()
+    visits = compact(with_sessions(visits))
+    settings, notes = models[0].settings, Browsing.of(visits).notes()
     everybody = visits["participant"].nunique() if "participant" in visits else 0
-    earlier, later = split_known(genres.with_genres(visits), split)
+    earlier, later = split_known(compact(genres.with_genres(visits)), split)
     tasks = [(task, model.method) for model in models for task in (_known, _strangers, _groups)]
     plan = {"repeats": repeats, "false_accept": false_accept}
-    jobs = jobs or (-1 if len(visits) > _VISITS_WORTH_PROCESSES else None)
+    if len(visits) > _VISITS_WORTH_PROCESSES or (everybody >= _PAPER_SIZES[-1] and _SLOW & set(names)):
+        jobs = jobs or -1
     with warnings.catch_warnings():
         # joblib replaces a worker whose memory has grown, as a large fit's does, and loses nothing by it.
         warnings.filterwarnings("ignore", "A worker stopped while some jobs")
         running = Parallel(jobs, return_as="generator")(
-            delayed(_run)(task, Attributor(method, **options), earlier, later, plan) for task, method in tasks
+            delayed(_run)(task, Attributor(method, jobs=1, **options), earlier, later, plan)
+            for task, method in tasks
         )
         figures: dict[str, dict[str, Any]] = {name: {} for name in names}
         for done, (method, found) in enumerate(running, 1):
@@ -158,5 +165,6 @@ def _draw_groups(people: list[Any], repeats: int, seed: int) -> Iterator[list[An
     orders = [random.permutation(len(people)) for _ in range(repeats)]
     for size in (*_PAPER_SIZES, *_LARGER_SIZES):
         if size < len(people):
-            for order in orders if size in _PAPER_SIZES else orders[: -(-repeats // 2)]:
+            draws = repeats if size in _PAPER_SIZES else -(-repeats // 2) if size < _STEADY_SIZE else 1
+            for order in orders[:draws]:
                 yield [people[place] for place in order[:size]]

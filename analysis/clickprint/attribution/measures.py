@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.metrics import f1_score, roc_curve
 
 from clickprint.arrays import Integers
-from clickprint.attribution.attributor import FALSE_ALARMS, Attributor
+from clickprint.attribution.attributor import FALSE_ALARMS, Attributor, Visits
 from clickprint.attribution.browsing import Browsing, Floats
 from clickprint.attribution.calibration import STRANGER, Scored, Temperature
 from clickprint.evaluation import person_interval, window_sums
@@ -82,7 +82,7 @@ def closed_world(model: Attributor, earlier: pd.DataFrame, later: pd.DataFrame) 
     }
 
 
-def name_sessions(model: Attributor, earlier: pd.DataFrame, later: pd.DataFrame) -> tuple[Integers, Integers]:
+def name_sessions(model: Attributor, earlier: Visits, later: Visits) -> tuple[Integers, Integers]:
     """Fit the model; then the true and the named column of each later session."""
     browsing = Browsing.of(later)
     named = model.fit(earlier).predict(browsing)

@@ -1,6 +1,5 @@
 """``clickprint train``, ``recognise`` and ``watch``: a saved model, and its uses."""
 
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -116,8 +115,7 @@ def watch(
 
     attributor = Attributor.load(model)
     streams = [(claim, visits)] if claim else list(visits.groupby("participant", observed=True))
-    verify = partial(attributor.verify, **given(options))
-    tables = in_threads(lambda name, stream: verify(stream, name), streams, None)
+    tables = in_threads(lambda name, own: attributor.verify(own, name, **given(options)), streams, None)
     table = (
         pd.concat(tables, keys=[name for name, _ in streams], names=["claim"])
         .reset_index("claim")

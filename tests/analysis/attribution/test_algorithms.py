@@ -34,10 +34,12 @@ def test_viterbi_and_forward_agree_with_listing_every_path(seed):
     random = np.random.default_rng(seed)
     start, steps, local = (random.normal(0, 2, shape) for shape in ((2, 3), (2, 3, 3), (2, 12, 3)))
     bounds = np.array([0, 2, 7, 8, 12])
-    best = chain_scores(start, steps, local, bounds, best=True)
-    summed = chain_scores(start, steps, local, bounds, best=False)
+    rows = random.integers(12, size=12)
+    people_last = [np.moveaxis(part, 0, -1) for part in (start, steps, local)]
+    best = chain_scores(*people_last, rows, bounds, best=True)
+    summed = chain_scores(*people_last, rows, bounds, best=False)
     for sequence, person in product(range(4), range(2)):
-        chain = start[person], steps[person], local[person, bounds[sequence] : bounds[sequence + 1]]
+        chain = start[person], steps[person], local[person, rows[bounds[sequence] : bounds[sequence + 1]]]
         weights = path_weights(*chain)
         assert best[sequence, person] == pytest.approx(max(weights.values()))
         assert summed[sequence, person] == pytest.approx(logsumexp(list(weights.values())))
@@ -56,9 +58,8 @@ def test_a_long_sequence_agrees_with_hmmlearn():
     model.startprob_ = random.dirichlet(np.ones(3))
     model.transmat_, model.emissionprob_ = (random.dirichlet(np.ones(size), 3) for size in (3, 5))
     observed = random.integers(5, size=3000)
-    chain = [
-        np.log(part)[None] for part in (model.startprob_, model.transmat_, model.emissionprob_.T[observed])
-    ]
+    chain = [np.log(part)[..., None] for part in (model.startprob_, model.transmat_, model.emissionprob_.T)]
+    chain.append(observed)
     bounds = np.array([0, 3000])
     assert chain_scores(*chain, bounds, best=False).item() == pytest.approx(model.score(observed[:, None]))
     assert chain_scores(*chain, bounds, best=True).item() == pytest.approx(model.decode(observed[:, None])[0])
@@ -77,9 +78,10 @@ def test_a_fields_score_agrees_with_listing_every_labelling(paths, combine):
     earlier, later = differing_in_pauses()
     field = cp.Attributor("crf", paths=paths).fit(earlier).profiles
     session = Browsing.of(later.head(4))
-    observed = crf.observe(session, field.repertoires.habits.alphabet, field.features)
-    for person, real in enumerate(field.repertoires.states(session).T):
-        weights = path_weights(np.zeros(4), field.steps[person], observed @ field.local[person])
+    alphabet = field.repertoires.habits.alphabet
+    observed, kinds = crf.observe(session, alphabet, field.features)
+    for person, real in enumerate(field.repertoires.states(alphabet.symbols(session)).T):
+        weights = path_weights(np.zeros(4), field.steps[person], observed[kinds] @ field.local[person])
         expected = weights[tuple(real)] - combine(list(weights.values()))
         assert field.label_scores(session)[0, person] == pytest.approx(expected, abs=1e-4)
 

@@ -7,21 +7,21 @@ the page type and the words of its title. A session's score is how likely the fi
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import cached_property
+from itertools import chain, pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 from scipy import sparse
 
-from clickprint.arrays import Integers, Mask
+from clickprint.arrays import Integers, Mask, distinct_pairs
 from clickprint.attribution.browsing import DAY, Browsing, Floats
-from clickprint.attribution.methods.profiles import Profiles, Settings
+from clickprint.attribution.methods.profiles import Profiles, Settings, fit_each
 from clickprint.attribution.methods.repertoires import Repertoires
-from clickprint.attribution.methods.symbols import Alphabet, pause_bins
+from clickprint.attribution.methods.symbols import Alphabet, pause_bins, sum_rows
 from clickprint.attribution.methods.trellis import best_path, chain_scores
 
 _LABELS = 16
@@ -48,13 +48,13 @@ class RandomField(Profiles):
     def fit(cls, browsing: Browsing, owners: Integers, settings: Settings) -> Self:
         repertoires = Repertoires.fit(browsing, owners, settings, _LABELS)
         features = _features(browsing, repertoires.habits.alphabet)
-        observed = observe(browsing, repertoires.habits.alphabet, features)
+        observed, kinds = observe(browsing, repertoires.habits.alphabet, features)
         labels, people = repertoires.own_states(browsing, owners), owners[browsing.session]
         latest = [rows[-_LATEST_VISITS:] for rows in pd.Series(people).groupby(people).indices.values()]
-        fitted = Parallel()(
-            delayed(train_field)(observed[rows], labels[rows], browsing.first[rows], repertoires.size)
-            for rows in latest
-        )
+        tasks = [
+            (observed[kinds[rows]], labels[rows], browsing.first[rows], repertoires.size) for rows in latest
+        ]
+        fitted = fit_each(train_field, tasks, settings)
         local, steps = (np.array(weights, np.float32) for weights in zip(*fitted, strict=True))
         # A label that training never met, usually "other", would otherwise be as likely as an average one.
         unmet = np.array([np.bincount(labels[rows], minlength=repertoires.size) == 0 for rows in latest])
@@ -65,30 +65,36 @@ class RandomField(Profiles):
     def visits_at_once(self, people: int) -> int:
         return _CELLS // (people * self.repertoires.size)
 
-    def _local_weights(self, browsing: Browsing) -> Floats:
-        """People × visits × labels: the part of Equation 3 that does not involve the previous label."""
-        observed = observe(browsing, self.repertoires.habits.alphabet, self.features)
-        weights = np.empty((len(self.local), observed.shape[0], self.repertoires.size), np.float32)
-        for person, own in enumerate(self.local):
-            weights[person] = observed @ own
-        return weights
+    @cached_property
+    def _by_feature(self) -> Floats:
+        return np.moveaxis(self.local, 0, -1).reshape(len(self.features), -1)
+
+    def _local_weights(self, browsing: Browsing) -> tuple[Floats, Integers]:
+        """Kinds of visit × labels × people, and each visit's kind.
+
+        A cell is the part of Equation 3 that does not involve the previous label.
+        """
+        observed, kinds = observe(browsing, self.repertoires.habits.alphabet, self.features)
+        return (observed @ self._by_feature).reshape(-1, self.repertoires.size, len(self.local)), kinds
 
     def label_scores(self, browsing: Browsing) -> Floats:
         """The weight of the real labels, less the log of the sum over all labellings, or less the best's."""
-        local, labels = self._local_weights(browsing), self.repertoires.states(browsing)
-        people, visits = np.arange(len(local)), np.arange(len(labels))[:, None]
-        stepping = self.steps[people, np.roll(labels, 1, axis=0), labels] * ~browsing.first[:, None]
-        real = browsing.total((local[people, visits, labels] + stepping).astype(np.float64))
-        start = np.zeros_like(self.steps[:, 0])
-        return real - chain_scores(start, self.steps, local, browsing.bounds, best=self.best)
+        repertoires, (local, kinds) = self.repertoires, self._local_weights(browsing)
+        codes, kind, symbols = distinct_pairs(kinds, repertoires.habits.alphabet.symbols(browsing))
+        own = local[kind[:, None], repertoires.states(symbols), np.arange(len(self.local))]
+        with_start = np.pad(self.steps, ((0, 0), (0, 1), (0, 0)))
+        real = sum_rows(browsing, codes, own) + repertoires.step_scores(browsing, with_start)
+        steps = np.moveaxis(self.steps, 0, -1)
+        return real - chain_scores(
+            np.zeros_like(steps[0]), steps, local, kinds, browsing.bounds, best=self.best
+        )
 
     def scores(self, browsing: Browsing) -> Floats:
         return self.label_scores(browsing) + self.repertoires.detail_scores(browsing)
 
     def decode(self, session: Browsing, person: int) -> list[str]:
-        path = best_path(
-            np.zeros(self.repertoires.size), self.steps[person], self._local_weights(session)[person]
-        )
+        local, kinds = self._local_weights(session)
+        path = best_path(np.zeros(self.repertoires.size), self.steps[person], local[kinds, :, person])
         names = self.repertoires.names(person)
         return [names[label] for label in path]
 
@@ -119,16 +125,18 @@ def _features(browsing: Browsing, alphabet: Alphabet) -> list[str]:
     return names
 
 
-def observe(browsing: Browsing, alphabet: Alphabet, features: list[str]) -> sparse.csr_array:
-    """Visits × features, 1 where a feature holds."""
+def observe(browsing: Browsing, alphabet: Alphabet, features: list[str]) -> tuple[sparse.csr_array, Integers]:
+    """Kinds of visit × features, 1 where a feature holds, and each visit's kind."""
     columns = {name: column for column, name in enumerate(features)}
-    observed = sparse.csr_array((len(browsing.visits), len(features)), dtype=np.float32)
+    observed = sparse.csr_array((1, len(features)), dtype=np.float32)
+    kinds: Integers = np.zeros(len(browsing.visits), np.int64)
     for codes, described in _descriptions(browsing, alphabet):
-        table = sparse.lil_array((len(described), len(features)), dtype=np.float32)
-        for code, names in enumerate(described):
-            table[code, [columns[name] for name in names if name in columns]] = 1
-        observed += table.tocsr()[codes]
-    return observed
+        held = [[columns[name] for name in names if name in columns] for names in described]
+        cells, bounds = np.fromiter(chain(*held), np.int32), np.cumsum([0, *map(len, held)])
+        table = sparse.csr_array((np.ones(len(cells), np.float32), cells, bounds), (len(held), len(features)))
+        kinds, so_far, added = distinct_pairs(kinds, codes)
+        observed = observed[so_far] + table[added]
+    return observed, kinds
 
 
 def train_field(

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from joblib import Parallel, delayed
 from scipy.optimize import minimize
 from threadpoolctl import threadpool_limits
 
@@ -17,8 +16,9 @@ from clickprint.arrays import Integers
 from clickprint.attribution.browsing import Browsing, Floats
 from clickprint.attribution.logit import log_softmax
 from clickprint.attribution.methods.markov import STEP_PRIOR
-from clickprint.attribution.methods.profiles import Profiles, Settings
+from clickprint.attribution.methods.profiles import Profiles, Settings, fit_each
 from clickprint.attribution.methods.repertoires import Repertoires
+from clickprint.compiling import wide
 
 DISCOUNT = 0.7
 _STATES = 40
@@ -45,21 +45,35 @@ def value_iteration(moves: Floats, rewards: Floats, discount: float) -> Floats:
 
 def soft_policy(rewards: Floats, discount: float) -> Floats:
     """The log-policy of greatest reward plus entropy, where action ``a`` leads to state ``a``."""
-    odds = np.exp(rewards - rewards.max(axis=1, keepdims=True))
-    values = np.zeros(rewards.shape[1])
-    while True:
-        updated = (rewards.max(axis=1) + np.log(odds @ np.exp(discount * values)))[:-1]
-        updated -= updated.max()  # a constant added to every value changes no choice
-        if np.abs(updated - values).max() < _SETTLED:
-            return log_softmax(rewards + discount * values)
-        values = updated
+    best = rewards.max(axis=1)
+    return log_softmax(rewards + discount * _soft_values(np.exp(rewards - best[:, None]), best, discount))
+
+
+@wide
+def _soft_values(odds: Floats, best: Floats, discount: float) -> Floats:
+    """Soft value iteration, on each state's ``best`` reward and the odds of its actions against that."""
+    values, updated, onward = np.zeros((3, odds.shape[1]))
+    change = 1.0
+    while change >= _SETTLED:
+        for state in range(len(values)):
+            onward[state] = np.exp(discount * values[state])
+        for state in range(len(values)):
+            total = 0.0
+            for action in range(len(values)):
+                total += odds[state, action] * onward[action]
+            updated[state] = best[state] + np.log(total)
+        change, highest = 0.0, updated.max()  # a constant added to every value changes no choice
+        for state in range(len(values)):
+            change = max(change, abs(updated[state] - highest - values[state]))
+            values[state] = updated[state] - highest
+    return values
 
 
 def demonstration_loss(rewards: Floats, steps: Floats, discount: float) -> tuple[float, Floats]:
     """The negative log-likelihood of counted steps under `soft_policy`, and its slope by reward."""
     log_policy = soft_policy(rewards, discount)
     policy = np.exp(log_policy)
-    onward = np.pad(policy, ((0, 0), (0, 1)))
+    onward = np.column_stack([policy, np.zeros(len(policy))])
     entering = steps.sum(axis=1) - discount * np.append(steps.sum(axis=0), 0)
     occupancy = np.linalg.solve(np.eye(len(onward)) - discount * onward.T, entering)
     return -float((steps * log_policy).sum()), occupancy[:, None] * policy - steps
@@ -87,22 +101,21 @@ class _Policies(Profiles):
             steps, (owners[browsing.session], np.where(browsing.first, size, np.roll(states, 1)), states), 1
         )
         cells = [(np.append(used, True)[:, None] & used) for used in repertoires.shares > 0]
+        tasks = [
+            (own[used].reshape(-1, np.count_nonzero(shares)), shares[shares > 0])
+            for own, used, shares in zip(steps, cells, repertoires.shares, strict=True)
+        ]
         # On matrices this small, BLAS's threads spend far longer waiting for each other than working.
         with threadpool_limits(1, "blas"):
-            solved = Parallel()(
-                delayed(cls.solve)(own[used].reshape(-1, np.count_nonzero(shares)), shares[shares > 0])
-                for own, used, shares in zip(steps, cells, repertoires.shares, strict=True)
-            )
+            solved = fit_each(cls.solve, tasks, settings)
         log_policy, rewards = np.zeros((2, *steps.shape), np.float32)
         for person, (used, (own_policy, own_rewards)) in enumerate(zip(cells, solved, strict=True)):
             log_policy[person][used], rewards[person][used] = own_policy.ravel(), own_rewards.ravel()
         return cls(repertoires, log_policy, rewards)
 
     def scores(self, browsing: Browsing) -> Floats:
-        states = self.repertoires.states(browsing)
-        before = np.where(browsing.first[:, None], self.repertoires.size, np.roll(states, 1, axis=0))
-        chosen = self.log_policy[np.arange(states.shape[1]), before, states]
-        return browsing.total(chosen) + self.repertoires.detail_scores(browsing)
+        chosen = self.repertoires.step_scores(browsing, self.log_policy)
+        return chosen + self.repertoires.detail_scores(browsing)
 
 
 class Reinforcement(_Policies):

@@ -8,11 +8,10 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 
 from clickprint.arrays import Integers
 from clickprint.attribution.browsing import Browsing, Floats
-from clickprint.attribution.methods.profiles import Profiles, Settings
+from clickprint.attribution.methods.profiles import Profiles, Settings, fit_each
 from clickprint.attribution.methods.symbols import SYMBOL_PRIOR, Counts, Habits
 from clickprint.attribution.methods.trellis import best_path, chain_scores
 
@@ -37,10 +36,11 @@ class HiddenMarkov(Profiles):
         habits = Habits.fit(browsing, owners, settings)
         observed, people = _observations(habits, browsing), owners[browsing.session]
         rows = pd.Series(people).groupby(people).indices
-        fitted = Parallel()(
-            delayed(_baum_welch)(observed[rows[person]], browsing.lengths[owners == person], settings.seed)
+        tasks = [
+            (observed[rows[person]], browsing.lengths[owners == person], settings.seed)
             for person in range(len(rows))
-        )
+        ]
+        fitted = fit_each(_baum_welch, tasks, settings)
         start, steps, seen, expected = zip(*fitted, strict=True)
         keys = np.concatenate(seen)[:, None] * STATES + np.arange(STATES)
         whose = np.repeat(np.arange(len(rows)), [own.size for own in expected])
@@ -48,23 +48,29 @@ class HiddenMarkov(Profiles):
         occupancy = np.array([own.sum(axis=0) for own in expected], np.float32)
         return cls(habits, np.log(start), np.log(steps), emitted, occupancy, settings.paths != "all")
 
-    def emissions(self, browsing: Browsing) -> Floats:
-        """People × visits × states: log P(observation | state), smoothed towards the person's habits."""
+    def _emissions(self, browsing: Browsing) -> tuple[Floats, Integers]:
+        """Observations × states × people, and each visit's observation.
+
+        A cell is log P(observation | state), smoothed towards the person's habits.
+        """
         codes, observed = pd.factorize(_observations(self.habits, browsing))
         symbols, bins = np.divmod(observed, self.habits.alphabet.bins)
         fallback = self.habits.chance(symbols)
         if len(self.habits.alphabet.edges):
             fallback *= self.habits.pace[bins]
-        expected = np.dstack([self.emitted.of(observed * STATES + state) for state in range(STATES)])
-        prior = SYMBOL_PRIOR / STATES
-        chance = (expected + prior * fallback[..., None]) / (self.occupancy + prior)
-        return np.asarray(np.log(chance).swapaxes(0, 1).take(codes, axis=1))
+        keys = observed[:, None] * STATES + np.arange(STATES)
+        chance, prior = self.emitted.of(keys.ravel()).reshape(*keys.shape, -1), SYMBOL_PRIOR / STATES
+        chance += prior * fallback[:, None]
+        chance /= np.ascontiguousarray(self.occupancy.T) + prior
+        return np.log(chance, out=chance), codes
 
     def scores(self, browsing: Browsing) -> Floats:
-        return chain_scores(self.start, self.steps, self.emissions(browsing), browsing.bounds, best=self.best)
+        chain = self.start.T, np.moveaxis(self.steps, 0, -1), *self._emissions(browsing)
+        return chain_scores(*chain, browsing.bounds, best=self.best)
 
     def decode(self, session: Browsing, person: int) -> list[str]:
-        path = best_path(self.start[person], self.steps[person], self.emissions(session)[person])
+        emissions, codes = self._emissions(session)
+        path = best_path(self.start[person], self.steps[person], emissions[codes, :, person])
         return [f"state {state + 1}" for state in path]
 
 

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import pandas as pd
 
-from clickprint.arrays import Integers
+from clickprint.arrays import Integers, distinct_pairs
 from clickprint.attribution.browsing import Browsing, Floats
 from clickprint.attribution.methods.profiles import Profiles, Settings
 from clickprint.attribution.methods.symbols import Counts, Habits, sum_rows
@@ -32,9 +31,8 @@ class Markov(Profiles):
     def scores(self, browsing: Browsing) -> Floats:
         alphabet = self.habits.alphabet
         symbols = alphabet.symbols(browsing)
-        codes, steps = pd.factorize(alphabet.before(symbols, browsing) * len(alphabet) + symbols)
-        before, after = np.divmod(steps, len(alphabet))
-        taken, left = self.steps.of(steps), self.departures.of(before)
+        codes, before, after = distinct_pairs(alphabet.before(symbols, browsing), symbols)
+        taken, left = self.steps.of(before * len(alphabet) + after), self.departures.of(before)
         crowd = (taken.sum(axis=1) + self.habits.population[after]) / (left.sum(axis=1) + 1)
         fallback = (self.habits.chance(after) + crowd[:, None]) / 2
         chance = (taken + STEP_PRIOR * fallback) / (left + STEP_PRIOR)

@@ -1,9 +1,10 @@
 """What every method provides."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -11,10 +12,11 @@ import pandas as pd
 from clickprint.arrays import Integers
 from clickprint.attribution.browsing import Browsing, Floats
 from clickprint.attribution.methods import LEVELS
-from clickprint.cores import in_threads
+from clickprint.cores import in_parallel, in_threads
 from clickprint.errors import InputError
 
 _MOST_PAUSE_BINS = 16
+_PEOPLE_WORTH_PROCESSES = 150
 _CELLS = 1 << 23
 
 
@@ -41,6 +43,12 @@ class Settings:
     def column(self, browsing: Browsing) -> str:
         """The column that holds this level's names."""
         return browsing.site_column if self.level == "site" else self.level
+
+
+def fit_each(fit: Callable[..., Any], tasks: list[tuple[Any, ...]], settings: Settings) -> list[Any]:
+    """Fit everybody's own model. That holds the GIL, so it takes processes, once they repay their start."""
+    jobs = settings.jobs if len(tasks) >= _PEOPLE_WORTH_PROCESSES else 1
+    return in_parallel(fit, tasks, jobs, prefer="processes")
 
 
 class Profiles(ABC):

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from clickprint.arrays import Integers
+from clickprint.arrays import Integers, distinct_pairs
 from clickprint.attribution.browsing import Browsing, Floats
 from clickprint.attribution.methods.profiles import Settings
 from clickprint.attribution.methods.symbols import Counts, Habits, sum_rows
@@ -42,10 +42,25 @@ class Repertoires:
     def size(self) -> int:
         return int(self.shares.shape[1])
 
-    def states(self, browsing: Browsing) -> Integers:
-        """Visits × people: the state that each visit is in each person's model."""
-        codes, symbols = pd.factorize(self.habits.alphabet.symbols(browsing))
-        return ((self.ranks.of(symbols).astype(np.int16) - 1) % self.size)[codes]
+    def states(self, symbols: Integers) -> Integers:
+        """Symbols × people: the state that each symbol is in each person's model."""
+        ranks = self.ranks.of(symbols).astype(np.int32)
+        return np.where(ranks > 0, ranks - 1, np.int32(self.size - 1))
+
+    def step_scores(self, browsing: Browsing, weights: Floats) -> Floats:
+        """Sessions × people: the sum of each person's ``weights`` over the steps between their states.
+
+        ``weights`` is people × states × states, with one more row for a step from the session's start.
+        """
+        alphabet = self.habits.alphabet
+        symbols = alphabet.symbols(browsing)
+        codes, before, after = distinct_pairs(alphabet.before(symbols, browsing), symbols)
+        rows, distinct = pd.factorize(np.concatenate([before, after]))
+        states = self.states(distinct)
+        states[distinct == len(alphabet)] = self.size
+        firsts = np.arange(len(weights), dtype=np.int32) * weights[0].size
+        cells = (states * self.size + firsts)[rows[: len(before)]] + states[rows[len(before) :]]
+        return sum_rows(browsing, codes, weights.take(cells))
 
     def own_states(self, browsing: Browsing, owners: Integers) -> Integers:
         """The state of each training visit in its owner's model."""

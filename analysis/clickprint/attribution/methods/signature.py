@@ -9,8 +9,8 @@ The constants were chosen by forward validation inside training data; see docs/a
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
-from operator import call
+from functools import cached_property, reduce
+from operator import add, call, mul
 from typing import Self
 
 import numpy as np
@@ -135,7 +135,7 @@ class Signature(Profiles):
         stages = [(stage, history, kinds_of(keys), settings) for stage in (_fit_mixture, _measures)]
         mixture, (weighting, (margins, *habits), offsets) = in_threads(call, stages, settings.jobs)
         shares = mixture.astype(np.float32)
-        habit = sum(share * matrix.data for share, matrix in zip(shares[1:], habits, strict=False))
+        habit = reduce(add, map(mul, shares[1:], (matrix.data for matrix in habits)))
         weights = shares[0] * margins + _refilled(habits[0], habit)
         return cls(column, keys, weighting, sparse.csr_array(weights.T), np.tensordot(mixture, offsets, 1))
 

@@ -5,10 +5,9 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
-from clickprint.arrays import Integers
+from clickprint.arrays import Integers, distinct_pairs
 from clickprint.attribution.browsing import Browsing, Floats
 from clickprint.attribution.methods.profiles import Settings
 
@@ -140,8 +139,8 @@ class Habits:
         """Sessions × people: the sum of log P(pause | symbol), smoothed towards the person's own pace."""
         if not len(self.alphabet.edges):
             return 0.0
-        codes, keys = pd.factorize(symbols * self.alphabet.bins + self.alphabet.pauses(browsing))
-        symbols, bins = np.divmod(keys, self.alphabet.bins)
+        codes, symbols, bins = distinct_pairs(symbols, self.alphabet.pauses(browsing))
+        keys = symbols * self.alphabet.bins + bins
         none = self.alphabet.bins - 1
         timed = self.visits.of(symbols) - self.pauses.of(symbols * self.alphabet.bins + none)
         smoothed = self.pauses.of(keys) + _PAUSE_PRIOR * self.pace[bins] / (1 - self.pace[none])

@@ -8,33 +8,97 @@ import numpy as np
 
 from clickprint.arrays import Integers
 from clickprint.attribution.browsing import Floats
+from clickprint.compiling import wide
+
+_NEVER = -1e30
+_TINY = 1e-37
+_FAR = 1e-200
 
 
-def chain_scores(start: Floats, steps: Floats, local: Floats, bounds: Integers, *, best: bool) -> Floats:
+def chain_scores(
+    start: Floats, steps: Floats, local: Floats, rows: Integers, bounds: Integers, *, best: bool
+) -> Floats:
     """Sequences × people: the best path's weight (Viterbi, Equation 4), or the log of the sum over paths.
 
-    ``start`` is people × states, ``steps`` people × states × states, and ``local`` people × positions ×
-    states. Sequence ``i`` has the positions from ``bounds[i]`` to ``bounds[i + 1]``. All advance together.
+    ``start`` is states × people, ``steps`` states × states × people, and ``local`` kinds of position ×
+    states × people. Each position has its kind in ``rows``, and sequence ``i`` has the positions from
+    ``bounds[i]`` to ``bounds[i + 1]``.
     """
-    lengths = np.diff(bounds)
-    order = np.argsort(-lengths, kind="stable")
-    firsts = bounds[order]
-    running = np.searchsorted(-lengths[order], -np.arange(lengths.max()))
-    # Each position's largest weight is moved into a running total, so nothing overflows or loses precision.
-    state = start[:, None] + local[:, firsts]
-    total = np.zeros(state.shape[:2])
-    odds = np.exp(steps)
-    for position, count in enumerate(running[1:], 1):
-        largest = state[:, :count].max(axis=2)
-        total[:, :count] += largest
-        previous = state[:, :count] - largest[..., None]
-        if best:
-            arriving = (previous[..., None] + steps[:, None]).max(axis=2)
-        else:
-            arriving = np.log(np.exp(previous) @ odds)
-        state[:, :count] = arriving + local[:, firsts[:count] + position]
-    total += state.max(axis=2) if best else np.logaddexp.reduce(state, axis=2)
-    return total.T[np.argsort(order)]
+    # The start is a step from a state of its own.
+    steps = np.ascontiguousarray(np.concatenate([steps, start[None]], dtype=local.dtype))
+    places = rows.astype(np.int64), bounds.astype(np.int64)
+    if best:
+        return _viterbi(steps, np.ascontiguousarray(local), *places)
+    largest = np.ascontiguousarray(local.max(axis=1))
+    return _forward(np.exp(steps), np.exp(local - largest[:, None], order="C"), largest, *places)
+
+
+@wide
+def _viterbi(steps: Floats, local: Floats, rows: Integers, bounds: Integers) -> Floats:
+    """Everybody advances together. The best weight so far is kept apart, so that no precision is lost."""
+    _, states, people = local.shape
+    totals = np.zeros((len(bounds) - 1, people))
+    state, arriving = np.zeros((2, states + 1, people), local.dtype)
+    highest = np.zeros(people, local.dtype)
+    for sequence, total in enumerate(totals):
+        first, end = states, states + 1
+        for row in rows[bounds[sequence] : bounds[sequence + 1]]:
+            highest[:] = _NEVER
+            for after in range(states):
+                arriving[after] = _NEVER
+                for before in range(first, end):
+                    for p in range(people):
+                        arriving[after, p] = max(
+                            arriving[after, p], state[before, p] + steps[before, after, p]
+                        )
+                for p in range(people):
+                    arriving[after, p] += local[row, after, p]
+                    highest[p] = max(highest[p], arriving[after, p])
+            for after in range(states):
+                for p in range(people):
+                    state[after, p] = arriving[after, p] - highest[p]
+            for p in range(people):
+                total[p] += highest[p]
+            first, end = 0, states
+    return totals
+
+
+@wide
+def _forward(steps: Floats, local: Floats, largest: Floats, rows: Integers, bounds: Integers) -> Floats:
+    """As `_viterbi`, in odds. ``local`` is against the ``largest`` of its states, which is a logarithm."""
+    _, states, people = local.shape
+    totals, odds = np.zeros((len(bounds) - 1, people)), np.ones((len(bounds) - 1, people))
+    state, arriving = np.ones((2, states + 1, people), local.dtype)
+    summed = np.zeros(people, local.dtype)
+    for sequence, total in enumerate(totals):
+        first, end = states, states + 1
+        for row in rows[bounds[sequence] : bounds[sequence + 1]]:
+            summed[:] = _TINY
+            for after in range(states):
+                arriving[after] = 0
+                for before in range(first, end):
+                    for p in range(people):
+                        arriving[after, p] += state[before, p] * steps[before, after, p]
+                for p in range(people):
+                    arriving[after, p] *= local[row, after, p]
+                    summed[p] += arriving[after, p]
+            for after in range(states):
+                for p in range(people):
+                    state[after, p] = arriving[after, p] / summed[p]
+            _carry(total, odds[sequence], largest[row], summed)
+            first, end = 0, states
+    return totals + np.log(odds)
+
+
+@wide
+def _carry(total: Floats, odds: Floats, added: Floats, factors: Floats) -> None:
+    """A logarithm at each step would cost more than the rest, so it waits until the odds grow extreme."""
+    for p in range(len(total)):
+        total[p] += added[p]
+        odds[p] *= factors[p]
+        if not _FAR < odds[p] < 1 / _FAR:
+            total[p] += np.log(odds[p])
+            odds[p] = 1
 
 
 def best_path(start: Floats, steps: Floats, local: Floats) -> Integers:
