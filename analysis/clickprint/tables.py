@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from clickprint.arrays import BLOCK_ROWS, arrow_text
+from clickprint.cores import streamed
 
 # Text that looks guarded already gets one more apostrophe, so that taking one off is always right.
 _FORMULA = r"'*(?:\s*[=+\-@＝＋－＠]|[\t\r\n])"  # noqa: RUF001
@@ -40,9 +41,14 @@ def write_csv(
     names = _cells(pa.array(table.column_names, pa.string())).to_pylist()
     if header and (bom or (bom is None and not _is_ascii(table))):
         target.write(codecs.BOM_UTF8)
-    for start in range(0, max(len(table), 1), BLOCK_ROWS):
+
+    def block(start: int) -> pa.Buffer:
         cells = pa.table([_cells(column) for column in table.slice(start, BLOCK_ROWS).columns], names=names)
-        pyarrow.csv.write_csv(cells, target, pyarrow.csv.WriteOptions(include_header=header and start == 0))
+        lines = pa.BufferOutputStream()
+        pyarrow.csv.write_csv(cells, lines, pyarrow.csv.WriteOptions(include_header=header and start == 0))
+        return lines.getvalue()
+
+    target.writelines(streamed(block, range(0, max(len(table), 1), BLOCK_ROWS)))
 
 
 def csv_bytes(table: pd.DataFrame | pa.Table, *, header: bool = True, bom: bool | None = None) -> bytes:

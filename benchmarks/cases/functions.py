@@ -8,12 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 import clickprint as cp
 from clickprint.evaluation import forward_split
 from clickprint_server.app import opened
-from clickprint_server.browsing.frames import events_of
+from clickprint_server.browsing.frames import events_in, opened_of
 from clickprint_server.browsing.store import event_counts
 
 from .timing import Case, Work
@@ -33,7 +32,7 @@ def cases(scratch: Path) -> Iterator[Case]:
 
     def events() -> tuple[Any, ...]:
         with opened(scratch / "study"):
-            return (pd.concat(map(events_of, event_counts("main")), ignore_index=True),)
+            return (events_in([page for person in event_counts("main") for page in opened_of(person)]),)
 
     def scores() -> Work:
         earlier, later = forward_split(visits)

@@ -28,6 +28,8 @@ _SHORTEST_CUT = 12
 _STEP_SLOTS = 262_139
 """A prime. Steps that share a slot are taken for one."""
 _RARITY = 0.35
+_COMMON = 0.03
+_CUES_AT_ONCE = 2000
 
 Scores = NDArray[np.float64]
 
@@ -62,7 +64,8 @@ def match_halves(
     earlier, later = (
         _visits(trace, labels, time_step, sample[sample["later"] == half]) for half in (False, True)
     )
-    by_session = Attributor().fit(earlier).scores(later.drop(columns="participant"))
+    # A second thread would save little here, and keep a hundred megabytes more.
+    by_session = Attributor(jobs=1).fit(earlier).scores(later.drop(columns="participant"))
     means = by_session.groupby(sample["participant"].loc[by_session.index].to_numpy()).mean()
     scores = _evened(means[[str(person) for person in range(people)]].to_numpy(np.float64))
     scores += _evened(sum(map(_similarity, _whole_halves(trace, labels, sessions)), np.zeros(1)))
@@ -183,7 +186,14 @@ def _similarity(tally: sparse.csr_array) -> Scores:
     rarity = (halves > 1) * (halves + 2.0) ** -_RARITY
     tally.data /= np.repeat(tally.sum(axis=1), np.diff(tally.indptr))
     tally.data = np.sqrt(tally.data) * rarity.astype(np.float32)[tally.indices]
-    products = (tally @ tally.T).toarray().astype(np.float64)
+    # What many halves share takes nearly all the work, which BLAS does far quicker as dense blocks.
+    common = halves > _COMMON * tally.shape[0]
+    by_cue = tally.T.tocsr()
+    rare = by_cue[np.flatnonzero(~common & (halves > 1))]
+    products = (rare.T @ rare).toarray().astype(np.float64)
+    for cues in np.array_split(np.flatnonzero(common), common.sum() // _CUES_AT_ONCE + 1):
+        block = by_cue[cues].toarray()
+        products += block.T @ block
     products -= products.mean(axis=0)
     products -= products.mean(axis=1, keepdims=True)
     lengths = np.sqrt(products.diagonal().clip(1e-9))

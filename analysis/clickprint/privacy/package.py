@@ -10,6 +10,7 @@ from typing import IO, Any
 import numpy as np
 import pyarrow as pa
 
+from clickprint import arrays
 from clickprint.errors import InputError
 from clickprint.privacy.aggregates import aggregate_tables
 from clickprint.privacy.assessment import assess
@@ -54,6 +55,7 @@ def write_package(
             table, manifest["survey"] = survey.table(included, profile.k if profile.k > 1 else Profile().k)
             files.write("survey", table)
         progress(0.2, "Writing CSV")
+    arrays.release()
     progress(0.5, "Measuring the risk")
     risk = assess(release.trace, profile, compared, shifted=bool(release.source.get("dates_shifted")))
     write_json(folder / "risk.json", risk.to_dict())

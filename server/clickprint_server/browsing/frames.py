@@ -1,6 +1,6 @@
 """A participant's stored browsing as tables. The dashboard, exports and analyses all start here."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,6 @@ from clickprint.visits import visits_from_events
 from clickprint_consent.events import COLUMNS
 from clickprint_server.browsing.store import fields_of, opened_pages
 
-_GROUP_EVENTS = 200_000
 _TEXT = ("participant", "device", "kind", "url", "title", "transition")
 _NULLABLE = ("tab", "window", "opener")
 _EVENTS = pa.schema(
@@ -29,24 +28,26 @@ _STORED = pyarrow.json.ParseOptions(
 )
 
 
+Opened = list[tuple[str, Sequence[Any], list[bytes]]]
+"""Pages of batches, each with its participant and its decrypted documents."""
+
+
 def events_of(participant_id: str, *conditions: sa.ColumnElement[bool]) -> pd.DataFrame:
     """Events with their ``device``, ``grant`` and ``number``. ``time`` is corrected by ``skew``.
 
     ``conditions`` on `Batch` narrow what is read.
     """
-    return _frame([_events(participant_id, *page) for page in opened_pages(participant_id, *conditions)])
+    return events_in(opened_of(participant_id, *conditions))
 
 
-def events_in_groups(participant_ids: Iterable[str]) -> Iterator[pd.DataFrame]:
-    """As `events_of`, for several whole people at a time, since each table has a fixed cost."""
-    pages: list[pa.Table] = []
-    for participant_id in participant_ids:
-        pages += (_events(participant_id, *page) for page in opened_pages(participant_id))
-        if sum(map(len, pages)) >= _GROUP_EVENTS:
-            yield _frame(pages)
-            pages = []
-    if pages:
-        yield _frame(pages)
+def opened_of(participant_id: str, *conditions: sa.ColumnElement[bool]) -> Opened:
+    """The half of `events_of` that needs the database and the keys."""
+    return [(participant_id, *page) for page in opened_pages(participant_id, *conditions)]
+
+
+def events_in(opened: Opened) -> pd.DataFrame:
+    """The other half, which any thread can do."""
+    return _frame([_events(*page) for page in opened])
 
 
 def visits_of(participant_id: str) -> pd.DataFrame:

@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import pandas as pd
 import sqlalchemy as sa
 from sqlalchemy.orm import selectinload
 
+from clickprint.cores import streamed
 from clickprint.privacy.release import Piece, Release
 from clickprint.visits import visits_from_events
 from clickprint_consent.states import Status
-from clickprint_server.browsing.frames import events_of
+from clickprint_server.browsing.frames import Opened, events_in, opened_of
 from clickprint_server.browsing.models import Batch
 from clickprint_server.devices.models import Device
 from clickprint_server.participants.models import Grant, Participant
@@ -27,6 +29,16 @@ class Audience:
     outside: bool
     group: str | None
     """The group of recipients in the consent form. Without one, an outsider needs the consent to all."""
+
+
+@dataclass(frozen=True)
+class _Stored:
+    """All that a piece needs from the database, so that another thread can make it."""
+
+    batches: Opened
+    shared_devices: list[str]
+    versions: dict[int, int]
+    """The number of the study's version, by grant."""
 
 
 @dataclass(frozen=True)
@@ -82,23 +94,33 @@ class Selection:
         ]
 
     def pieces(self, release: Release, progress: Callable[[float], None]) -> Iterator[Piece]:
-        done, total, with_events = 0, sum(self.events.values()), release.profile.events
-        for people in release.groups(self.events):
-            events = pd.concat([self._events_of(person) for person in people], ignore_index=True)
-            visits = visits_from_events(events)
-            shared = sa.select(Device.id).where(Device.participant_id.in_(people), Device.shared)
-            visits["shared_device"] = visits["device"].isin(db.session.scalars(shared).all())
-            if with_events:
-                numbers = {
-                    id_: version.number for person in people for id_, version in self.grants[person].items()
-                }
-                events["version"] = events["grant"].map(pd.Series(numbers, dtype="Int64"))
-                navigations = events.loc[events["url"].notna(), ["device", "number", "version"]]
-                visits = visits.merge(navigations, how="left", on=["device", "number"])
-            if len(visits):
-                yield visits, events if with_events else None
+        groups, done, total = list(release.groups(self.events)), 0, sum(self.events.values())
+        pieces = streamed(partial(_piece, with_events=release.profile.events), map(self._stored, groups))
+        for people, piece in zip(groups, pieces, strict=True):
+            if len(piece[0]):
+                yield piece
             done += sum(self.events[person] for person in people)
             progress(done / total)
 
-    def _events_of(self, person: str) -> pd.DataFrame:
-        return events_of(person, Batch.grant_id.in_(self.grants[person]))
+    def _stored(self, people: list[str]) -> _Stored:
+        shared = sa.select(Device.id).where(Device.participant_id.in_(people), Device.shared)
+        return _Stored(
+            [
+                page
+                for person in people
+                for page in opened_of(person, Batch.grant_id.in_(self.grants[person]))
+            ],
+            list(db.session.scalars(shared)),
+            {id_: version.number for person in people for id_, version in self.grants[person].items()},
+        )
+
+
+def _piece(stored: _Stored, *, with_events: bool) -> Piece:
+    events = events_in(stored.batches)
+    visits = visits_from_events(events)
+    visits["shared_device"] = visits["device"].isin(stored.shared_devices)
+    if not with_events:
+        return visits, None
+    events["version"] = events["grant"].map(pd.Series(stored.versions, dtype="Int64"))
+    navigations = events.loc[events["url"].notna(), ["device", "number", "version"]]
+    return visits.merge(navigations, how="left", on=["device", "number"]), events
