@@ -1,7 +1,7 @@
 """The figures of a participant's overview, all in their own local time."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +15,7 @@ from clickprint.visits import time_by_day
 from clickprint_consent.states import DAY
 from clickprint_server import clock
 from clickprint_server.dashboard.history import History
+from clickprint_server.dashboard.kinds import with_kinds
 from clickprint_server.web.charts import Column, ColumnChart, column_chart, day_label
 from clickprint_server.web.formats import format_duration, format_round_duration
 
@@ -77,7 +78,7 @@ class Figures:
             for day, spent in zip(numbers, daily["seconds"], strict=True)
             if day in self.days
         }
-        self.visits = cp.classify(visits[visits["day"] >= self.days.start])
+        self.visits = with_kinds(visits[visits["day"] >= self.days.start])
 
     @property
     def total_seconds(self) -> float:
@@ -100,14 +101,12 @@ class Figures:
 
     def top(self, column: str) -> list[Rank]:
         """The sites or genres with the most time."""
-        spent = self._spent
-        totals = _most_first(spent, [column]).head(_TOP)
-        most = totals["seconds"].max() or math.inf
-        parts = defaultdict(list)
-        shown = _most_first(spent[spent[column].isin(totals[column])], [column, "family"])
-        for name, family, seconds, _ in shown.itertuples(index=False):
-            parts[name].append((family, seconds / most))
-        return [Rank(name, seconds, parts[name]) for name, seconds, _ in totals.itertuples(index=False)]
+        ranked = sorted(self._spent[column].items(), key=lambda item: -item[1].total())[:_TOP]
+        most = max((spent.total() for _, spent in ranked), default=0) or math.inf
+        return [
+            Rank(name, spent.total() / 1000, [(family, part / most) for family, part in spent.most_common()])
+            for name, spent in ranked
+        ]
 
     def timeline(self, until: int) -> dict[int, list[Stretch]]:
         """The sessions on each of the days up to ``until``, newest day first."""
@@ -141,19 +140,18 @@ class Figures:
             (str(sites[step // len(sites)]), str(sites[step % len(sites)])): int(count)
             for step, count in zip(steps.index, steps, strict=True)
         }
-        main = _most_first(self._spent, ["domain", "family"]).drop_duplicates("domain")
-        return _ribbons(counts, dict(zip(main["domain"], main["family"], strict=True)))
+        return _ribbons(counts, {site: self._spent["domain"][site].most_common()[0][0] for site, _ in counts})
 
     @cached_property
-    def _spent(self) -> pd.DataFrame:
-        """Time and visits by site and genre. One site can have several, as google.com has search and mail."""
-        groups = self.visits.groupby(["domain", "genre", "family"], observed=True, as_index=False)
-        return groups.agg(seconds=("dwell", "sum"), visits=("dwell", "size"))
-
-
-def _most_first(spent: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
-    totals = spent.groupby(columns, observed=True, as_index=False)[["seconds", "visits"]].sum()
-    return totals.sort_values(["seconds", "visits"], ascending=False)
+    def _spent(self) -> dict[str, dict[str, Counter[str]]]:
+        """Milliseconds by family, for each ``domain`` and each ``genre``. google.com has search and mail."""
+        groups = self.visits.groupby(["domain", "genre", "family"], observed=True)["dwell"]
+        totals = groups.agg(["sum", "size"]).sort_values("size", ascending=False)
+        spent: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
+        for (site, genre, family), seconds in zip(totals.index, totals["sum"], strict=True):
+            spent["domain"][site][family] += round(seconds * 1000)
+            spent["genre"][genre][family] += round(seconds * 1000)
+        return spent
 
 
 def _ribbons(

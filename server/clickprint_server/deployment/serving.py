@@ -15,6 +15,7 @@ from gunicorn.arbiter import Arbiter
 from gunicorn.workers import gthread
 
 from clickprint_server.app import create_app, in_use
+from clickprint_server.dashboard.warming import warm_up
 from clickprint_server.deployment import checks, logs, metrics
 from clickprint_server.deployment.chore_runner import ChoreRunner
 from clickprint_server.deployment.folder import Deployment
@@ -102,6 +103,7 @@ def _serve(
 ) -> None:
     with scratch_folder(_MEMORY) as counts:
         app = _ready_app(deployment, listener, counts, announce)
+        warm_up(app)
         _allow_many_connections()
         options = {
             "bind": f"fd://{listener.detach()}",

@@ -6,11 +6,14 @@ import json
 import re
 from datetime import UTC, datetime
 
+import pandas as pd
 import pytest
 
+import clickprint as cp
 from clickprint_consent.states import DAY
 from clickprint_server.dashboard.figures import Figures
 from clickprint_server.dashboard.history import History
+from clickprint_server.dashboard.warming import warm_up
 from clickprint_server.demo.client import ScriptedPerson
 from clickprint_server.participants.enrolment import by_id
 from clickprint_server.studies.versions import pick_study
@@ -21,6 +24,7 @@ from tests.server.pages.reading import element, links, text, visit_rows
 from tests.studies import only_sqlite
 
 SYDNEY = 11 * 60
+GUESSED = "supergamez.com"
 
 
 def move_to(clock, weekday, hour, minute=0):
@@ -68,6 +72,22 @@ def test_a_site_of_several_kinds_shows_each_and_takes_the_colour_of_most_of_its_
         [("current-affairs", 50 / 80)],
     ]
     assert [(flow.source, flow.family) for flow in figures.paths()[2]] == [("google.com", "finding")]
+
+
+@only_sqlite
+def test_the_overview_puts_no_guess_from_a_name_to_the_person(person, device, clock):
+    assert cp.classify(pd.DataFrame({"host": [GUESSED]}))["genre"].tolist() != ["unknown"]
+    device.upload(browse(clock, GUESSED))
+    assert [genre.name for genre in figures_of(person).top("genre")] == ["unknown"]
+
+
+@only_sqlite
+def test_after_the_warm_up_an_overview_compiles_no_template(app, person, device, clock, monkeypatch):
+    device.upload(browse(clock, "example.com", "bbc.co.uk"))
+    app.jinja_env.cache.clear()
+    warm_up(app)
+    monkeypatch.setattr(app.jinja_env, "compile", lambda _, name, *__: pytest.fail(f"compiled {name}"))
+    assert "Your top sites" in text(person.get("/me"))
 
 
 @only_sqlite
