@@ -133,7 +133,8 @@ def main(arguments: list[str] | None = None) -> int:
     except (InputError, ConsentError, BuildError, RefusedError) as error:
         mistake = str(error)
     except OSError as error:
-        mistake = f"{error.filename}: {error.strerror}." if error.filename else str(error)
+        remedy = "; choose a place of your own, or run this as its owner" * isinstance(error, PermissionError)
+        mistake = f"{error.filename}: {error.strerror}{remedy}." if error.filename else str(error)
     click.echo(f"Error: {' '.join(mistake.splitlines())}", err=True)
     return 2
 

@@ -1,5 +1,8 @@
+import errno
+import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -42,3 +45,20 @@ def test_mistake_gets_one_line_and_status_two(cli, arguments, named):
     outcome = cli(*arguments)
     assert (outcome.status, outcome.out, outcome.err.count("\n")) == (2, "", 1)
     assert named in outcome.err
+
+
+def test_place_that_cannot_be_written_is_named_with_a_remedy(cli, tmp_path, monkeypatch):
+    # Root may write anywhere, so a folder's mode cannot stand in for this.
+    def deny(path, **_):
+        raise PermissionError(errno.EACCES, "Permission denied", str(path))
+
+    monkeypatch.setattr(Path, "mkdir", deny)
+    outcome = cli("init", tmp_path / "theirs")
+    assert (outcome.status, "theirs: Permission denied; choose a place" in outcome.err) == (2, True)
+
+
+def test_port_in_use_is_refused_in_one_line(cli):
+    with socket.create_server(("127.0.0.1", 0)) as other:
+        outcome = cli("serve", "--port", other.getsockname()[1])
+    assert (outcome.status, outcome.err.count("\n")) == (2, 1)
+    assert "already in use); stop what is using it" in outcome.err
