@@ -18,6 +18,9 @@ axe.run({resultTypes: ["violations"], preload: false}).then(({violations}) => do
     .map(({id, nodes}) => `${id}: ${nodes[0].html.slice(0, 200)}`),
   ...foreign.map(({name}) => `loads ${name}`),
   ...(page.scrollWidth > page.clientWidth ? ["scrolls sideways"] : []),
+  ...[...document.querySelectorAll("main > * > .scroll")]
+    .filter((box) => box.scrollWidth > box.clientWidth + 1)
+    .map((box) => `hides columns: ${box.textContent.trim().slice(0, 60)}`),
   ...(document.querySelector("script, style, [style]") ? ["has a script or an inline style"] : []),
 ]));
 """
@@ -78,7 +81,7 @@ class Visitor:
         )
 
     def check(self):
-        """In either view: no serious axe-core finding, third party, script or sideways scrolling."""
+        """In either view: no serious axe-core finding, third party, script, or anything cut off."""
         self._wait_for_page()
         self.driver.execute_script(self._axe)
         for view, (width, scheme) in _VIEWS.items():

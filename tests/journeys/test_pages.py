@@ -151,9 +151,17 @@ def test_an_analyst_gets_an_export_and_a_report_and_participants_their_own_resul
         assert {"visits.csv", "manifest.json"} <= {name.split("/")[1] for name in archive.namelist()}
     visitor.tab("Export register")
     visitor.check()
+    visitor.press("#register a")
+    visitor.check()
     visitor.tab("Analyse and export")
+    assert not visitor.find("#attribute-settings").is_displayed()
+    visitor.find("#search-settings summary").send_keys("\n")
+    visitor.find("[name=search-threshold]").clear()
+    visitor.fill(**{"search-threshold": "80"})
+    visitor.check()
     visitor.press("#analyse")
     visitor.find("[data-state=done]")
+    assert "at 80%" in visitor.text("#summary")
     visitor.press("#report")
     assert "session" in visitor.text()
     assert visitor.find("figure img").get_property("naturalWidth") > 0
