@@ -30,7 +30,7 @@ class SearchResult(Findings):
     """How many sessions identify a person.
 
     - `agg`: that number, or None. `agg_interval`: its 95% interval, with None for "beyond the levels tested".
-    - `evidence`: whether a level was found at which neither guessing nor the control passes as well.
+    - `evidence`: whether a level was found at which neither guessing nor the control does as well.
     - `levels`: `agg`, `accuracy`, its interval (`low`, `high`), `shuffled`, `chance` and `windows`. Another
       measure adds `goodness`, and the interval, control and chance are then in that measure.
     - `probes`: the levels in the order tested. `breaches`: how many did worse than the level below.
@@ -66,7 +66,9 @@ class SearchResult(Findings):
             for level, figures in sorted(tested.items())
         )
         self.agg_interval = _level_interval(tested, self.threshold, agg)
-        self.evidence = agg is not None and bool(max(shuffled[agg], tested[agg].chance) < self.threshold)
+        self.evidence = agg is not None and _beats_rivals(
+            self.levels[self.levels["agg"] == agg].iloc[0], self.threshold
+        )
         self.shortfall = verdict.shortfall(self) if agg is None else None
         self.best_level = shown = shown_level(agg, tested)
         self.people = pd.DataFrame(
@@ -206,6 +208,11 @@ def _readable(pool: Pool, trial: Trial) -> FeatureTrial:
     if isinstance(trial, FeatureTrial):
         return trial
     return FeatureTrial(pool, replace(trial.settings, features="sites", classifier="c45"))
+
+
+def _beats_rivals(level: pd.Series, threshold: float) -> bool:
+    """On noise the control often falls just short of the threshold, so it must miss the interval too."""
+    return bool(max(level["shuffled"], level["chance"]) < threshold and level["shuffled"] < level["low"])
 
 
 def _level_interval(

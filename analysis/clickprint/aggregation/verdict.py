@@ -96,9 +96,11 @@ def verdict(result: "SearchResult") -> str:
         rival = (
             "guessing the most active person" if row["chance"] >= result.threshold else "the shuffled control"
         )
+        passes = max(row["chance"], row["shuffled"]) >= result.threshold
         return (
             f"This result is no evidence of clickprints: {goal} is reached with {settings.units(level)} "
-            f"among {people}, but {rival} reaches it too. There, {figures}"
+            f"among {people}, but {rival} {'reaches it too' if passes else 'does about as well'}. "
+            f"There, {figures}"
         )
     low, high = result.agg_interval
     interval = f"{low} to {high}" if high else f"{low or level} to beyond {levels.index[-1]}"

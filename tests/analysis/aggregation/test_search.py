@@ -124,6 +124,14 @@ def test_result_is_no_evidence_where_the_control_passes_too():
     assert "no evidence" in result.verdict
 
 
+def test_result_is_no_evidence_where_the_control_only_just_falls_short():
+    noise = shuffle_owners(simulated(4, 100))
+    results = [cp.search(noise, preset="paper", threshold=0.6, shuffles=3, seed=seed) for seed in range(4)]
+
+    assert any("the shuffled control does about as well" in result.verdict for result in results)
+    assert not any(result.evidence for result in results)
+
+
 def test_result_is_no_evidence_where_guessing_one_person_passes():
     result = cp.search(visits_of(a=steady(2, 200), b=steady(4, 10)), classifier="c45")
 
