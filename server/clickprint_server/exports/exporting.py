@@ -142,6 +142,8 @@ class _Job:
             # Under the lock, an erasure comes either before this check or after the register's entry.
             with writing():
                 self._check(selection)
+                if not selection.has_its_keys():
+                    raise _OvertakenError
                 register.enter(
                     self.actor, {person: pseudonyms.get(person) for person in release.included}, **entry
                 )

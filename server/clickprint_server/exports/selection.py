@@ -37,7 +37,7 @@ class _Stored:
 
     batches: Opened
     shared_devices: list[str]
-    versions: dict[int, int]
+    versions: dict[int, int | None]
     """The number of the study's version, by grant."""
 
 
@@ -83,9 +83,12 @@ class Selection:
         return all(
             grants.keys() <= later.grants.get(person, {}).keys()
             and self.deletions.get(person) == later.deletions.get(person)
-            and current_keys().path(person, Purpose.BROWSING).exists()
             for person, grants in self.grants.items()
         )
+
+    def has_its_keys(self) -> bool:
+        """An erasure destroys the key first, and may have been cut off before it reached the database."""
+        return all(current_keys().path(person, Purpose.BROWSING).exists() for person in self.grants)
 
     def versions(self) -> list[dict[str, object]]:
         versions = {version.id: version for grants in self.grants.values() for version in grants.values()}

@@ -12,6 +12,7 @@ from clickprint_server.errors import RefusedError
 from clickprint_server.participants import identities
 from clickprint_server.participants.models import Participant
 from clickprint_server.storage.database import db
+from clickprint_server.storage.keys import MissingKeyError, Purpose, current_keys
 from clickprint_server.studies import versions
 from clickprint_server.surveys import tokens
 from clickprint_server.withdrawal import choices, deletion, stopping
@@ -183,6 +184,17 @@ def test_an_erasure_during_the_export_is_left_out_of_it(app, clock, tmp_path, mo
     assert "goes.com" not in everything_in(exported.folder)
     assert rows(exported)["url"].tolist() == ["stays.com"] * 3
     assert registered(app) == [exported.id]
+
+
+@only_sqlite
+def test_a_lost_key_stops_an_export_with_its_own_message(app, clock, tmp_path):
+    person = browsing_person(app, clock, "a.com")
+    with app.app_context():
+        current_keys().path(person.id, Purpose.BROWSING).unlink()
+
+    with pytest.raises(MissingKeyError, match="is missing"):
+        export(app, tmp_path / "o")
+    assert not (tmp_path / "o").exists()
 
 
 @only_sqlite
