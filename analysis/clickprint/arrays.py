@@ -14,6 +14,7 @@ BLOCK_ROWS = 1 << 15
 """Rows handled at once, so that intermediate results stay small whatever the table's size."""
 
 _PILES = 16
+_REPEATS = 8
 
 Integers = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
@@ -69,7 +70,10 @@ def compact(table: pd.DataFrame) -> pd.DataFrame:
         return table
     table = table.copy(deep=False)
     for name, column in table.items():
-        if isinstance(column.dtype, pd.StringDtype) and column.iloc[:BLOCK_ROWS].nunique() < BLOCK_ROWS / 8:
+        if (
+            isinstance(column.dtype, pd.StringDtype)
+            and column.iloc[:BLOCK_ROWS].nunique() < BLOCK_ROWS / _REPEATS
+        ):
             table[name] = column.astype("category")
     return table
 

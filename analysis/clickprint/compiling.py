@@ -5,23 +5,31 @@ Numba's cache watches only a function's own file: after editing one that others 
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-_OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy"}
+
+
+def _compile(function: _Function, **options: bool) -> _Function:
+    dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    # An account with no folder to write to, as a service may have, compiles anew in each process.
+    with suppress(RuntimeError):
+        dispatcher.enable_caching()
+    return cast(_Function, dispatcher)
 
 
 def compiled(function: _Function) -> _Function:
-    return cast(_Function, numba.njit(**_OPTIONS)(function))
+    return _compile(function)
 
 
 def inner(function: _Function) -> _Function:
     """Compile a function that allocates nothing, so it can do without reference counts and be inlined."""
-    return cast(_Function, numba.njit(**_OPTIONS, _nrt=False, forceinline=True)(function))
+    return _compile(function, _nrt=False, forceinline=True)
 
 
 def wide(function: _Function) -> _Function:
     """Compile a function of finite numbers whose sums may be reordered, and so done several at a time."""
-    return cast(_Function, numba.njit(**_OPTIONS, fastmath=True)(function))
+    return _compile(function, fastmath=True)

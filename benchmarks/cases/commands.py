@@ -29,12 +29,14 @@ segregation visits.parquet --survey survey.csv --group party
 deidentify visits.parquet --out deidentified
 risk visits.parquet
 search visits.parquet
+search visits.parquet --preset paper
 grid visits.parquet
 attribute visits.parquet --method signature
 attribute visits.parquet
 abstractions visits.parquet
 train visits.parquet --out model.npz
 recognise later.parquet --model model.npz --out recognised.csv
+recognise later.parquet --model model.npz --top 3 --out candidates.csv
 watch later.parquet --model model.npz --out watched.csv
 replicate visits.parquet
 """

@@ -33,9 +33,11 @@ class Level:
 
 
 def score(outcome: Outcome, settings: Settings, *, resample: bool = True) -> Level:
-    people, owners = np.unique(outcome.owners, return_inverse=True)
-    priors = np.bincount(owners, outcome.weights)
-    by_person = np.bincount(owners, outcome.truth == outcome.predicted) / np.bincount(owners)
+    owners = outcome.owners
+    firsts = np.flatnonzero(np.diff(owners, prepend=-1))
+    priors = np.add.reduceat(outcome.weights, firsts)
+    right = np.add.reduceat(outcome.truth == outcome.predicted, firsts, dtype=np.intp)
+    by_person = right / np.diff(firsts, append=len(owners))
     # Rounding keeps a perfect score from falling a bit short of a threshold of 1.
     accuracy = round(float(by_person @ priors), 12)
     shares = np.bincount(outcome.truth, outcome.weights)
@@ -46,14 +48,13 @@ def score(outcome: Outcome, settings: Settings, *, resample: bool = True) -> Lev
             resampled = resampled_means(by_person, priors, settings.seed).round(12)
     else:
         apply = partial(_apply, _metric(settings.goodness), outcome)
-        everything = np.arange(len(owners))
-        goodness = apply(everything, outcome.predicted)
-        chance = apply(everything, np.full_like(outcome.truth, shares.argmax()))
+        goodness = apply(slice(None), outcome.predicted)
+        chance = apply(slice(None), np.full_like(outcome.truth, shares.argmax()))
         if not np.isfinite([goodness, chance]).all():
             raise InputError("The goodness function gave no finite number. Make it give one for any labels.")
         if resample:
-            rows = np.split(everything, np.flatnonzero(np.diff(owners)) + 1)
-            draws = np.random.default_rng(settings.seed).choice(len(people), (_METRIC_RESAMPLES, len(people)))
+            rows = np.split(np.arange(len(owners)), firsts[1:])
+            draws = np.random.default_rng(settings.seed).choice(len(firsts), (_METRIC_RESAMPLES, len(firsts)))
             samples = (np.concatenate([rows[person] for person in draw]) for draw in draws)
             # A resampling lacks some people, which scikit-learn's metrics warn about.
             with warnings.catch_warnings(action="ignore", category=UserWarning):
@@ -71,7 +72,8 @@ def _metric(goodness: str | Metric) -> Metric:
 
 def _balanced_accuracy(truth: Indices, predicted: Indices) -> float:
     cases = np.bincount(truth)
-    return float((np.bincount(truth, truth == predicted)[cases > 0] / cases[cases > 0]).mean())
+    wrong = np.bincount(truth[truth != predicted], minlength=len(cases))
+    return float(1 - (wrong[cases > 0] / cases[cases > 0]).mean())
 
 
 def _f_measure(truth: Indices, predicted: Indices, sample_weight: Matrix) -> float:
@@ -80,7 +82,7 @@ def _f_measure(truth: Indices, predicted: Indices, sample_weight: Matrix) -> flo
     return float(f1_score(truth, predicted, average="weighted", sample_weight=sample_weight, zero_division=0))
 
 
-def _apply(metric: Metric, outcome: Outcome, rows: Indices, predicted: Indices) -> float:
+def _apply(metric: Metric, outcome: Outcome, rows: Indices | slice, predicted: Indices) -> float:
     weighted = "sample_weight" in inspect.signature(metric).parameters
     options = {"sample_weight": outcome.weights[rows]} if weighted else {}
     value = float(metric(outcome.truth[rows], predicted[rows], **options))

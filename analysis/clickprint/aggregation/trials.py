@@ -24,7 +24,7 @@ Recognizer = Callable[[NDArray[Any], Indices], Matrix]
 
 @dataclass(frozen=True)
 class Outcome:
-    """One entry per test window. `weights` add up to 1, and give each person their prior at level 1."""
+    """An entry per test window, by owner. `weights` add up to 1, and keep each person's prior of level 1."""
 
     starts: Indices
     owners: Indices
@@ -57,25 +57,31 @@ class Trial:
     def outcome(self, level: int, groups: Indices | None = None, jobs: int | None = 1) -> Outcome:
         """Test one level. `groups` gives each person the label to be named in place of their own."""
         groups = np.arange(len(self.people)) if groups is None else groups
-        starts = self.test_starts(level)
-        starts = starts[groups[self.owners[starts]] != ABSENT]
-        return self.judged(starts, groups[self.owners[starts]], self._predict(starts, level, groups, jobs))
+        windows = self._windows(level) * (groups != ABSENT)
+        starts = self._first_rows(windows)
+        return self.judged(starts, groups.repeat(windows), self._predict(starts, level, groups, jobs))
 
     def judged(self, starts: Indices, truth: Indices, predicted: Indices) -> Outcome:
         owners = self.owners[starts]
-        weights = np.ones(len(starts))
-        if self.settings.forward:
-            # Later windows are too scarce to discard, so the priors are kept by weighting.
-            weights = self.counts[owners] / np.bincount(owners)[owners]
-        return Outcome(starts, owners, truth, predicted, weights / weights.sum())
+        windows = np.diff(np.searchsorted(owners, np.arange(len(self.people) + 1)))
+        # Later windows are too scarce to discard, so a forward test keeps the priors by weighting.
+        priors = self.counts * (windows > 0) if self.settings.forward else windows
+        weights = priors / priors.sum() / windows.clip(1)
+        return Outcome(starts, owners, truth, predicted, weights.repeat(windows))
 
     def test_starts(self, level: int) -> Indices:
-        starts = window_starts(self.owners, level)
-        if self.settings.forward:
-            return starts
-        owners = self.owners[starts]
-        position = starts - (np.cumsum(self.counts) - self.counts)[owners]
-        return starts[position < windows_kept(self.counts, level)[owners]]
+        return self._first_rows(self._windows(level))
+
+    def _windows(self, level: int) -> Indices:
+        """How many test windows each person has."""
+        return (
+            (self.counts - level + 1).clip(0) if self.settings.forward else windows_kept(self.counts, level)
+        )
+
+    def _first_rows(self, counts: Indices) -> Indices:
+        """This many of each person's rows, from their first."""
+        skipped = self.counts - counts
+        return np.asarray(np.arange(counts.sum()) + (skipped.cumsum() - skipped).repeat(counts))
 
     def measure(self, part: Part) -> NDArray[Any]:
         """A row per session or click: all that need be kept of it to judge a window."""
@@ -146,7 +152,7 @@ class AttributionTrial(Trial):
 
         present = np.flatnonzero(groups != ABSENT)
         if len(present) < len(groups):
-            rows = np.flatnonzero(groups[self.owners] != ABSENT)
+            rows = self._first_rows(self.counts * (groups != ABSENT))
             scores = self.rows[np.ix_(rows, present)]
             return groups[present[leaders(scores, self.owners[rows], level)[np.searchsorted(rows, starts)]]]
         if level not in self._named:

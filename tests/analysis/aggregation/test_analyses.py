@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import clickprint as cp
-from clickprint.aggregation.patterns import Miner, holds
+from clickprint.aggregation.mining import Miner, holds
 from clickprint.aggregation.rules import in_words
 from tests.analysis.aggregation.browsing import SiteIsOwner, simulated, visits_of
 
@@ -51,8 +51,8 @@ def test_pattern_needs_as_many_conditions_as_it_takes_to_exclude_the_others():
     table = np.array(list(itertools.product([0.0, 1.0], repeat=4)))
     corner = (table[:, :3] == [1, 0, 1]).all(axis=1)
 
-    assert (holds(table, Miner(table).unique_pattern(corner, least=2)) == corner).all()
-    assert Miner(table).unique_pattern(table.sum(axis=1) % 2 == 0, least=1) == []
+    assert (holds(table, Miner(table, 3).unique_pattern(corner, least=2)) == corner).all()
+    assert Miner(table, 3).unique_pattern(table.sum(axis=1) % 2 == 0, least=1) == []
 
 
 def test_pattern_that_someone_else_takes_up_later_does_not_last():

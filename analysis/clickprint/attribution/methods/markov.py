@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from clickprint.arrays import Integers, distinct_pairs
 from clickprint.attribution.browsing import Browsing, Floats
@@ -32,8 +33,14 @@ class Markov(Profiles):
         alphabet = self.habits.alphabet
         symbols = alphabet.symbols(browsing)
         codes, before, after = distinct_pairs(alphabet.before(symbols, browsing), symbols)
-        taken, left = self.steps.of(before * len(alphabet) + after), self.departures.of(before)
-        crowd = (taken.sum(axis=1) + self.habits.population[after]) / (left.sum(axis=1) + 1)
-        fallback = (self.habits.chance(after) + crowd[:, None]) / 2
-        chance = (taken + STEP_PRIOR * fallback) / (left + STEP_PRIOR)
-        return sum_rows(browsing, codes, np.log(chance)) + self.habits.pause_scores(browsing, symbols)
+        taken = self.steps.table[self.steps.rows(before * len(alphabet) + after)]
+        (origin, origins), (goal, goals) = pd.factorize(before), pd.factorize(after)
+        left = self.departures.of(origins)
+        crowd = (taken.sum(axis=1) + self.habits.population[after]) / (left.sum(axis=1)[origin] + 1)
+        # Steps × people is the one large table, so it is worked on in place.
+        smoothed = (self.habits.chance(goals) * np.float32(STEP_PRIOR / 2))[goal]
+        smoothed += (crowd[:, None] * STEP_PRIOR / 2).astype(np.float32)
+        smoothed[taken.tocoo().coords] += taken.data
+        arriving = sum_rows(browsing, codes, np.log(smoothed, out=smoothed))
+        leaving = sum_rows(browsing, origin[codes], np.log(left + STEP_PRIOR))
+        return arriving - leaving + self.habits.pause_scores(browsing, symbols)

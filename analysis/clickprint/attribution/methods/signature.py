@@ -10,6 +10,7 @@ The constants were chosen by forward validation inside training data; see docs/a
 
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
+from itertools import repeat
 from operator import add, call, mul
 from typing import Self
 
@@ -256,9 +257,8 @@ def _fit_mixture(history: _History, kinds: Integers, settings: Settings) -> Floa
     later = random.permutation(np.flatnonzero(~earlier))[: _TRIAL_CELLS // offsets.shape[-1]]
     vectors = weighting.vectors(trial.counts[later])
     matrices += [sparse.csr_array(matrices[0].shape, dtype=np.float32)] * (len(offsets) - len(matrices))
-    measures = [
-        _offset((vectors @ m.T).toarray(), vectors, o) for m, o in zip(matrices, offsets, strict=True)
-    ]
+    products = (SplitWeights(matrix.T.tocsr()).times(vectors) for matrix in matrices)
+    measures = list(map(_offset, products, repeat(vectors), offsets))
     usual = np.array(_USUAL_MIXTURE)
     return fit_logit(np.dstack(measures), trial.owners[later], penalty=_PENALTY, prior=usual)
 

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from clickprint.arrays import Integers, distinct_pairs
@@ -142,10 +143,14 @@ class Habits:
         codes, symbols, bins = distinct_pairs(symbols, self.alphabet.pauses(browsing))
         keys = symbols * self.alphabet.bins + bins
         none = self.alphabet.bins - 1
-        timed = self.visits.of(symbols) - self.pauses.of(symbols * self.alphabet.bins + none)
-        smoothed = self.pauses.of(keys) + _PAUSE_PRIOR * self.pace[bins] / (1 - self.pace[none])
+        rows, distinct = pd.factorize(symbols)
+        timed = self.visits.of(distinct) - self.pauses.of(distinct * self.alphabet.bins + none)
+        chance = self.pauses.of(keys)
+        chance += (_PAUSE_PRIOR * self.pace / (1 - self.pace[none]))[bins]
+        chance /= (timed + _PAUSE_PRIOR)[rows]
         # A missing pause is no evidence. As an ending, it would give all short sessions to one person.
-        return sum_rows(browsing, codes, np.log(smoothed / (timed + _PAUSE_PRIOR)) * (bins != none)[:, None])
+        chance[bins == none] = 1
+        return sum_rows(browsing, codes, np.log(chance, out=chance))
 
 
 def occurrences(browsing: Browsing, codes: Integers, size: int) -> sparse.csr_array:
@@ -156,4 +161,4 @@ def occurrences(browsing: Browsing, codes: Integers, size: int) -> sparse.csr_ar
 
 def sum_rows(browsing: Browsing, codes: Integers, table: Floats) -> Floats:
     """For each session, the sum of ``table[code]`` over its visits."""
-    return np.asarray(occurrences(browsing, codes, len(table)) @ table)
+    return np.asarray(occurrences(browsing, codes, len(table)).astype(table.dtype) @ table)
