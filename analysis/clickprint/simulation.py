@@ -18,6 +18,7 @@ from clickprint.sites import domains
 
 Integers = NDArray[np.int64]
 
+NOTICE = "These people, and their browsing, are simulated."
 PREFIX = "simulated-"
 """The start of every simulated person's id."""
 
@@ -105,6 +106,15 @@ def simulate(
             "dwell": (pause * random.uniform(0.5, 0.95, len(site)) / 1000).round(3),
         },
         copy=False,
+    )
+
+
+def is_simulated(visits: pd.DataFrame) -> bool:
+    """Whether a table says that it is simulated: by its source, its manifest or its people's ids."""
+    if visits.attrs.get("simulated") or (visits.attrs.get("manifest") or {}).get("simulated"):
+        return True
+    return "participant" in visits and all(
+        str(name).startswith(PREFIX) for name in visits["participant"].unique()
     )
 
 

@@ -25,10 +25,17 @@ def test_a_search_says_above_its_figures_whether_the_people_are_simulated(prefix
     assert "<h3>Each person&#39;s own result</h3>" in rest
 
 
-def test_a_risk_report_counts_people_and_gives_no_interval_without_width():
+def test_a_risk_report_counts_people_and_claims_no_certainty():
     result = cp.risk(simulated())
     assert result.to_dict()["matched"]["share"] == 1
-    assert "interval" not in str(result)
+    assert "(95% interval 67.6% to 100.0%)" in str(result)  # Wilson's, for eight of eight
     assert (
         str(result).partition("the same test matches ")[2].startswith(("nobody.", "1 person.", "2 people."))
     )
+
+
+@pytest.mark.parametrize(("prefix", "said"), [("", True), ("p", False)])
+def test_a_commands_report_opens_by_saying_that_the_people_are_simulated(prefix, said, cli, tmp_path):
+    simulated().assign(participant=prefix + simulated()["participant"]).to_parquet(tmp_path / "v.parquet")
+    cli("describe", tmp_path / "v.parquet", "--report", tmp_path / "r.html")
+    assert ("are simulated" in (tmp_path / "r.html").read_text().partition("<h1>")[0]) == said

@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from clickprint import simulation
 from clickprint.aggregation.settings import Settings
-from clickprint.simulation import PREFIX
 
 if TYPE_CHECKING:
-    from clickprint.aggregation.pool import Pool
     from clickprint.aggregation.result import SearchResult
 
 FURTHEST_PROJECTION = 10
@@ -183,14 +182,9 @@ def cautions(result: "SearchResult") -> list[str]:
             f"{count:,} {_with(reason)}" for reason, count in pool.left_out.value_counts("reason").items()
         )
         found.append(f"Left out, of {len(pool.left_out) + len(pool.people):,} people: {reasons}.")
-    if _is_simulated(pool):
-        found.append("These people, and their browsing, are simulated.")
+    if simulation.is_simulated(pool.training.visits):
+        found.append(simulation.NOTICE)
     return found + pool.caveats
-
-
-def _is_simulated(pool: "Pool") -> bool:
-    manifest = pool.training.visits.attrs.get("manifest") or {}
-    return bool(manifest.get("simulated")) or all(str(name).startswith(PREFIX) for name in pool.people)
 
 
 def _with(reason: object) -> str:

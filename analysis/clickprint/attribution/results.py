@@ -88,7 +88,10 @@ class Comparison:
         blocks = [self._lead()]
         for title, table, formats in self._sections():
             formatters: Any = {heading: f"{{:{spec}}}".format for heading, spec in formats.items()}
-            blocks.append(f"{title}\n{table.to_string(index=False, formatters=formatters, na_rep='-')}")
+            # Headings have spaces of their own, so columns need two between them.
+            widths = [len(heading) + 1 for heading in table.columns]
+            text = table.to_string(index=False, formatters=formatters, na_rep="-", col_space=widths)
+            blocks.append(f"{title}\n{text}")
         curve = self.curve.pivot_table("f_measure", "method", "people", sort=False)
         figure = curve.rename_axis(index=None, columns=None).to_string(float_format="{:.2f}".format)
         return "\n\n".join(

@@ -63,7 +63,7 @@ def attribute(
 
     with progress_bar("Comparing methods") as progress:
         result = compare(under_lists(visits, lists), progress=progress, **given(options))
-    show(result, as_json=as_json, report=report)
+    show(result, visits, as_json=as_json, report=report)
 
 
 @click.command()
@@ -82,4 +82,9 @@ def abstractions(
     """Find the level of sites, and the bins for pauses, that identify people best."""
     from clickprint.attribution import search_abstractions
 
-    show(search_abstractions(under_lists(visits, lists), **given(options)), as_json=as_json, report=report)
+    show(
+        search_abstractions(under_lists(visits, lists), **given(options)),
+        visits,
+        as_json=as_json,
+        report=report,
+    )

@@ -21,4 +21,4 @@ def describe(visits: "pd.DataFrame", top: int, as_json: bool, report: Path | Non
     """Report coverage, gaps, sessions, top sites and data quality."""
     import clickprint as cp
 
-    show(cp.describe(visits, top=top), as_json=as_json, report=report)
+    show(cp.describe(visits, top=top), visits, as_json=as_json, report=report)

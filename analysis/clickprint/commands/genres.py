@@ -56,4 +56,4 @@ def genres(
     visits = with_genres(visits) if exported else classify(visits, lists or None)
     if out is not None:
         write_table(visits, out)
-    show(coverage(visits, top), as_json=as_json, report=report)
+    show(coverage(visits, top), visits, as_json=as_json, report=report)

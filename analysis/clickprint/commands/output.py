@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any, Protocol
 import click
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from clickprint.reports.page import Report
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
@@ -27,9 +29,14 @@ class Result(Protocol):
         """The result with its figures."""
 
 
-def show(result: Result, *, as_json: bool, report: Path | None) -> None:
-    """Print a result, then write its report where one is asked for."""
+def show(result: Result, visits: "pd.DataFrame", *, as_json: bool, report: Path | None) -> None:
+    """Print a result from these visits, then write its report where one is asked for."""
     click.echo(json.dumps(result.to_dict(), indent=2, allow_nan=False) if as_json else str(result))
     if report is not None:
-        result.report().write(report)
+        from clickprint import simulation
+
+        drawn = result.report()
+        if simulation.is_simulated(visits):
+            drawn.banner = simulation.NOTICE
+        drawn.write(report)
         click.echo(f"Report: {report}", err=True)

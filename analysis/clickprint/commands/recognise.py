@@ -8,7 +8,7 @@ import click
 from clickprint.attribution.methods import METHODS
 from clickprint.commands.attribute import false_accept_option, given, level_option, pauses_option
 from clickprint.commands.output import json_option
-from clickprint.commands.search import seed_option
+from clickprint.commands.search import jobs_option, seed_option
 from clickprint.commands.source import source_options
 from clickprint.commands.toolkit import out_option, write_table
 from clickprint.errors import InputError
@@ -37,6 +37,7 @@ def _deliver(table: "pd.DataFrame", out: Path | None, as_json: bool) -> None:
 @level_option
 @pauses_option
 @seed_option
+@jobs_option
 @click.option(
     "--out",
     required=True,

@@ -42,4 +42,4 @@ def replicate(visits: "pd.DataFrame", as_json: bool, report: Path | None, **opti
 
     with progress_bar("Searches") as progress:
         result = replication.replicate(visits, progress=progress, **options)
-    present(result, as_json=as_json, report=report)
+    present(result, visits, as_json=as_json, report=report)

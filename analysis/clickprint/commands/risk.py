@@ -31,4 +31,4 @@ def risk(
     """Measure how identifiable a data set is, and what each export profile would change."""
     from clickprint import privacy
 
-    show(privacy.risk(visits, profile, seed=seed, **settings), as_json=as_json, report=report)
+    show(privacy.risk(visits, profile, seed=seed, **settings), visits, as_json=as_json, report=report)

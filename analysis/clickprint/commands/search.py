@@ -91,9 +91,9 @@ def _gap() -> str | None:
     return gap
 
 
-def present(result: "Findings", *, as_json: bool, report: Path | None) -> None:
+def present(result: "Findings", visits: "pd.DataFrame", *, as_json: bool, report: Path | None) -> None:
     """Show a result, and put its JSON and CSV beside its report."""
-    show(result, as_json=as_json, report=report)
+    show(result, visits, as_json=as_json, report=report)
     if report is not None:
         result.write_data(report)
 
@@ -142,7 +142,7 @@ def search(
     result = aggregation.search(visits, gap=_gap(), **options)
     if also:
         result = result.including(*(ANALYSES if "all" in also else (name.replace("-", "_") for name in also)))
-    present(result, as_json=as_json, report=report)
+    present(result, visits, as_json=as_json, report=report)
 
 
 def _numbers(context: click.Context, option: click.Parameter, text: str) -> list[int]:
@@ -184,4 +184,4 @@ def grid(
         raise click.UsageError("Give either --site or --top-sites.")
     with progress_bar("Searches") as progress:
         result = aggregation.grid(visits, sites=named or top_sites, gap=_gap(), progress=progress, **options)
-    present(result, as_json=as_json, report=report)
+    present(result, visits, as_json=as_json, report=report)

@@ -15,7 +15,7 @@ from scipy import sparse
 
 from clickprint.arrays import Integers, encode, text_series
 from clickprint.attribution import Attributor
-from clickprint.evaluation import is_earlier, person_interval, shuffle_owners
+from clickprint.evaluation import is_earlier, shuffle_owners
 from clickprint.privacy.labels import Labels
 from clickprint.privacy.times import SECOND, round_down
 from clickprint.privacy.trace import HOURS_OF_A_WEEK, Trace, hour_of_week
@@ -39,7 +39,7 @@ class Matched:
     share: float
     low: float
     high: float
-    """The 95% interval."""
+    """Wilson's 95% interval."""
     chance: float
     people: int
     """Those with two sessions or more, or a random `MOST_PEOPLE` of them."""
@@ -55,6 +55,7 @@ def match_halves(
     on its own would ignore that, and understate the risk.
     """
     from scipy.optimize import linear_sum_assignment
+    from scipy.stats import binomtest
 
     sessions = _sessions(trace, shuffled, seed)
     people = sessions["participant"].nunique()
@@ -73,7 +74,8 @@ def match_halves(
     # With rows and columns in one order, a tie would be broken in favour of the right answer.
     order = np.random.default_rng(seed).permutation(people)
     hits = order == linear_sum_assignment(scores[order], maximize=True)[1]
-    low, high = person_interval(hits, order, seed)
+    # Resampling would claim certainty where nobody or everybody is matched.
+    low, high = map(float, binomtest(int(hits.sum()), people).proportion_ci(method="wilson"))
     return Matched(float(hits.mean()), low, high, 1 / people, people, len(earlier) + len(later))
 
 

@@ -56,8 +56,7 @@ def _matching_in_words(risk: Risk) -> str:
     if matched is None or risk.shuffled is None:
         return "Matching over time needs two people with two sessions each."
     by_luck = round(risk.shuffled.share * matched.people)
-    # Where everybody or nobody is matched, resampling gives no width, which would pass for certainty.
-    interval = f" (95% interval {matched.low:.1%} to {matched.high:.1%})" * (matched.low < matched.high)
+    interval = f" (95% interval {matched.low:.1%} to {matched.high:.1%})"
     return (
         f"Of {matched.people:,} people, {matched.share:.1%} have the later half of their sessions matched to "
         f"the earlier half{interval}. Chance is one person, or {matched.chance:.1%}. With the owners "

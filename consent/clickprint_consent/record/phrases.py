@@ -34,7 +34,7 @@ _PHRASES = {
     EntryKind.IDENTITY_LOOKUP: "The identity of {people} was looked up: {reason}",
     EntryKind.PAYMENT: "A payment was recorded.",
     EntryKind.ROLE_CHANGE: "{account} {change} the role {role}.",
-    EntryKind.RECONCILIATION: "{events} stored events were checked against consent: {faults} faults.",
+    EntryKind.RECONCILIATION: "{counted} stored events were checked against consent: {faults} faults.",
     EntryKind.RESTORE: "The database was restored from a backup.",
 }
 
@@ -62,6 +62,7 @@ def _words(body: Body) -> dict[str, str]:
             f"{name}: {'yes' if yes else 'no'}." for name, yes in sorted(body.get("choices", {}).items())
         ),
         "people": "1 person" if count == 1 else f"{count:,} people",
+        "counted": f"{body.get('events', 0):,}",
         "receiver": body.get("recipient") or "the study team",
         "change": "was given" if body.get("granted") else "lost",
     }

@@ -41,4 +41,6 @@ def visits_in_folder(folder: Path, slug: str | None) -> pd.DataFrame:
         log.append(
             study.id, EntryKind.DATA_ACCESS, command_actor(), what="the study at full detail, for an analysis"
         )
+        if study.simulated:
+            visits.attrs["simulated"] = True
         return visits

@@ -108,7 +108,7 @@ def download(job_id: str) -> ResponseReturnValue:
     path = job.archive if job.kind == EXPORT else job.report
     if job.state != State.DONE or not path.exists():
         return _to_page_of(job)
-    log.append(job.study_id, EntryKind.DATA_ACCESS, staff_actor(), what=f"download: {job.title}")
+    log.append(job.study_id, EntryKind.DATA_ACCESS, staff_actor(), what=f"a download of “{job.title}”")
     response = send_file(
         path, as_attachment=True, download_name=f"{job.study_id}-{job.kind}-{job.id}{path.suffix}"
     )

@@ -9,6 +9,7 @@ from pkgutil import resolve_name
 import pandas as pd
 
 import clickprint as cp
+from clickprint import simulation
 from clickprint_consent.entries import EntryKind
 from clickprint_server.audit import log
 from clickprint_server.browsing.study import study_visits
@@ -34,7 +35,7 @@ def carry_out(job: Job, progress: Progress) -> dict[str, Outcome] | None:
         _export(job, progress)
         return None
     progress(0.05, "Reading the store")
-    log.append(job.study_id, EntryKind.DATA_ACCESS, job.actor, what=f"analysis: {job.kind}")
+    log.append(job.study_id, EntryKind.DATA_ACCESS, job.actor, what=f"the analysis “{job.kind}”")
     visits, options = study_visits(job.study), settings.arguments(job)
     gap, further = options.pop("gap", None), options.pop("also", ())
     progress(0.3, f"Analysing {len(visits):,} visits")
@@ -45,7 +46,7 @@ def carry_out(job: Job, progress: Progress) -> dict[str, Outcome] | None:
     progress(0.7, "Drawing the report")
     report = result.report()
     if job.study.simulated:
-        report.banner = "The people in this study, and their browsing, are simulated."
+        report.banner = simulation.NOTICE
     if chosen := settings.in_words(job):
         report.heading("Settings other than the defaults")
         report.table(pd.DataFrame(chosen.items(), columns=["Setting", "Value"]))

@@ -49,21 +49,32 @@ def collector_screens(study_folder: Path, language: str) -> list[Screen]:
         KeyStore(deployment.keys_dir).initialise()
         copy = shutil.copytree(study_folder, deployment.studies_dir / study_folder.name)
         change_study(copy, {"recruiting": {"mode": "open", "cap": 1}})
-        app = create_app(deployment)
+        watch = _Watch()
+        app = create_app(deployment, clock=watch)
         # A page that fails must not just be missing from the packet.
         app.config["PROPAGATE_EXCEPTIONS"] = True
         try:
-            return list(_Walk(app, copy, language).screens())
+            return list(_Walk(app, copy, language, watch).screens())
         finally:
             with app.app_context():
                 database.close()
 
 
+@dataclass
+class _Watch:
+    """The copy's clock, which is put forward so that the example visits take some time."""
+
+    ahead: int = 0
+
+    def __call__(self) -> int:
+        return clock.system_clock() + self.ahead
+
+
 class _Walk:
     """An example participant, from the form to the erasure's receipt."""
 
-    def __init__(self, app: Flask, folder: Path, language: str) -> None:
-        self.app, self.folder, self.language = app, folder, language
+    def __init__(self, app: Flask, folder: Path, language: str, watch: _Watch) -> None:
+        self.app, self.folder, self.language, self.watch = app, folder, language, watch
         self.person = ScriptedPerson(app)
         self.person.browser.environ_base["HTTP_ACCEPT_LANGUAGE"] = language
         self.shown: set[str] = set()
@@ -121,7 +132,10 @@ class _Walk:
             {"kind": "navigation", "url": url} for site in sites if (url := capture.reduce(f"https://{site}"))
         ]
         events: list[dict[str, Any]] = [{"kind": "focus", "window": 1}, *visits, {"kind": "blur"}]
-        device.upload([{"time": device.now(), "offset": 0, "tab": 1} | event for event in events])
+        for event in events:
+            self.watch.ahead += clock.MINUTE
+            event |= {"time": device.now(), "offset": 0, "tab": 1}
+        device.upload(events)
         return device
 
     def _participant_pages(self) -> list[str]:
