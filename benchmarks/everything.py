@@ -97,7 +97,7 @@ def main() -> None:
     kinds = ["commands", "pages", "functions"]
     parser.add_argument("--kinds", nargs="+", choices=kinds, default=kinds)
     parser.add_argument("--only", default="", metavar="PATTERN", help="time only the names that match")
-    parser.add_argument("--limit", type=int, default=300, help="seconds after which one item is given up")
+    parser.add_argument("--limit", type=int, default=1800, help="seconds after which one item is given up")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep the inputs here, and reuse them")
     parser.add_argument("--seed", type=int, default=random.randrange(10**6))
     options = parser.parse_args()

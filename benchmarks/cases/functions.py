@@ -66,7 +66,9 @@ def cases(scratch: Path) -> Iterator[Case]:
     }
 
     def prepare(name: str) -> Work:
-        return partial(getattr(cp, name), *arguments.get(name, lambda: (visits,))())
+        # The commands `attribute` and `replicate` time these two with all ten methods.
+        options = {"methods": ["signature"]} if name in ("compare", "replicate") else {}
+        return partial(getattr(cp, name), *arguments.get(name, lambda: (visits,))(), **options)
 
     for name in names():
         if not name[0].isupper():

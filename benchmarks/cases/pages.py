@@ -1,16 +1,20 @@
 """Every page, as the first request for it in a worker that has served others, so that no cache helps."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import sqlalchemy as sa
 from flask import Flask
 from rig.filling import Enrolled
+from rig.studies import activate_study
 
+from clickprint_consent.starters import change_study
 from clickprint_server import clock
 from clickprint_server.app import create_app
+from clickprint_server.dashboard.debriefing import debriefing_path
 from clickprint_server.demo.client import ScriptedPerson
 from clickprint_server.deployment.folder import Deployment
 from clickprint_server.exports.models import Export
@@ -20,20 +24,25 @@ from clickprint_server.monitoring import coverage
 from clickprint_server.participants import codes
 from clickprint_server.participants.enrolment import by_id
 from clickprint_server.staff import accounts
-from clickprint_server.staff.models import Role
+from clickprint_server.staff.models import Account, Role
 from clickprint_server.storage import database
 from clickprint_server.storage.database import db
-from clickprint_server.studies.versions import offered_version, pick_study
+from clickprint_server.studies import lifecycle
+from clickprint_server.studies.versions import offered_version, pick_study, sync_studies
+from clickprint_server.surveys.schedule import offers
 from clickprint_server.web.access import CONSOLE
+from clickprint_server.withdrawal import erasure
+from clickprint_server.withdrawal.receipts import receipt_path
 
 from .timing import Case, Work
 
 _TOKEN = "a-token-for-the-benchmarks-metrics"
+_SURVEY = {"name": "once", "title": "A survey", "url": "https://survey.example/form", "open_days": 365}
 _EXPORT = {"profile": "deidentified", "purpose": "", "recipient": None, "group": None, "rehearsal": False}
 
 
 def cases(scratch: Path, people: list[Enrolled]) -> Iterator[Case]:
-    """A page whose link this study has not issued is timed as the refusal that it gives, and says so."""
+    """A page that answers with anything but 200, such as a redirection, says so."""
     app = create_app(Deployment.open(scratch / "study", metrics_token=_TOKEN))
 
     def in_app(work: Work) -> None:
@@ -69,11 +78,60 @@ def cases(scratch: Path, people: list[Enrolled]) -> Iterator[Case]:
         assert response.status_code < 500, response.status
         return None if response.status_code == 200 else f"answers {response.status_code}"
 
+    def issued(issue: Callable[[], str]) -> Work:
+        with app.app_context():
+            return partial(fetch, urlsplit(issue()).path)
+
+    def submit(path: str, **form: str) -> None:
+        assert person.submit(path, **form).status_code == 200
+
+    staged = _staged(
+        scratch / "study" / "studies" / "main", person.id, people[0].participant, values["export_id"]
+    )
     for rule in sorted(app.url_map.iter_rules(), key=str):
-        if "GET" in (rule.methods or ()):
+        if "GET" in (rule.methods or ()) and rule.rule.replace(CONSOLE, "STUDY") not in staged:
             given = {name: values.get(name) or "none" for name in rule.arguments}
             path = app.url_map.bind("localhost").build(rule.endpoint, given)
             yield Case(rule.rule.replace(CONSOLE, "STUDY"), partial(partial, fetch, path))
+    yield Case("POST /me/visits/delete", lambda: partial(submit, "/me/visits/delete", site="google.com"))
+    yield from (Case(rule, partial(issued, issue)) for rule, issue in staged.items())
+    yield Case("POST /me/erase", lambda: partial(submit, "/me/erase"))
+
+
+def _staged(folder: Path, reader: str, leaver: str, export: str) -> dict[str, Callable[[], str]]:
+    """The pages that exist only once something has happened. Each function makes it happen, in this order."""
+
+    def staff() -> Account:
+        return accounts.account_named("timing") or accounts.create_account("timing")
+
+    def erased() -> str:
+        erasure.erase(by_id(leaver), "benchmark")
+        return receipt_path(leaver)
+
+    def amended() -> str:
+        change_study(folder, {"capture": {"titles": True}})
+        sync_studies()
+        activate_study()
+        return "/me/amendment"
+
+    def surveyed() -> str:
+        change_study(folder, {"surveys": [_SURVEY]})
+        sync_studies()
+        return offers(by_id(reader))[0].path
+
+    def closed() -> str:
+        lifecycle.close(pick_study(None), "benchmark")
+        return debriefing_path(by_id(reader)) or ""
+
+    return {
+        "/console/password/<token>": lambda: accounts.password_link(staff()),
+        "/console/join/<token>": lambda: accounts.invitation_link(staff(), pick_study(None), Role.ANALYST),
+        "/erased/<signed>": erased,
+        "STUDY/register/<export_id>/notice": lambda: f"/console/studies/main/register/{export}/notice",
+        "/survey/<signed>/<name>": surveyed,
+        "/me/amendment": amended,
+        "/debriefing/<signed>": closed,
+    }
 
 
 def _signed_in(app: Flask, enrolled: Enrolled) -> ScriptedPerson:

@@ -1,5 +1,6 @@
 """Timing one piece of work in a process of its own, which is ended if it takes too long."""
 
+import multiprocessing
 import os
 import resource
 import signal
@@ -11,6 +12,7 @@ from dataclasses import dataclass
 from typing import NoReturn
 
 import orjson
+from joblib.externals.loky import get_reusable_executor
 
 Work = Callable[[], object]
 
@@ -55,7 +57,10 @@ def _work(case: Case, limit: int, report: int) -> NoReturn:
         signal.alarm(limit)
         started, cpu = time.perf_counter(), sum(os.times()[2:4]) + time.process_time()
         said = work()
-        seconds, cpu = time.perf_counter() - started, sum(os.times()[2:4]) + time.process_time() - cpu
+        seconds = time.perf_counter() - started
+        if multiprocessing.active_children():  # joblib's workers are counted once they have ended
+            get_reusable_executor(reuse=True).shutdown()
+        cpu = sum(os.times()[2:4]) + time.process_time() - cpu
         peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024
         # A new process starts out with its parent's figure, which says nothing about the command.
         peak = peak if peak > 1.05 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024 else 0

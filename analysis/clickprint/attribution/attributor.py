@@ -147,18 +147,17 @@ class Attributor:
         if top < 1 or clues < 0:
             raise InputError("Ask for one candidate or more, and no negative number of clues.")
 
-        def best_of(part: Browsing) -> list[tuple[object, ...]]:
-            rows: list[tuple[object, ...]] = []
-            for place, (number, chances) in enumerate(
-                zip(part.ids, np.exp(self._log_chances(part)), strict=True)
-            ):
-                people = np.argsort(-chances, kind="stable")[:top]
-                words = self._clues(part.select(np.array([place])), people, clues) if clues else [""] * top
-                found = zip(self.participants[people], chances[people].tolist(), words, strict=False)
-                rows += [(number, rank, *candidate) for rank, candidate in enumerate(found, 1)]
-            return rows
+        def best_of(part: Browsing) -> list[tuple[Integers, Floats]]:
+            chances = np.exp(self._log_chances(part))
+            people = np.argsort(-chances, kind="stable")[:, :top].copy()
+            return list(zip(people, np.take_along_axis(chances, people, axis=1), strict=True))
 
-        rows = list(chain.from_iterable(self._in_parts(best_of, Browsing.of(visits))))
+        browsing, rows = Browsing.of(visits), []
+        best = chain.from_iterable(self._in_parts(best_of, browsing))
+        for number, session, (people, chances) in zip(browsing.ids, browsing.parts(1), best, strict=True):
+            words = self._clues(session, people, clues) if clues else [""] * top
+            found = zip(self.participants[people], chances.tolist(), words, strict=False)
+            rows += [(number, rank, *candidate) for rank, candidate in enumerate(found, 1)]
         return pd.DataFrame(rows, columns=["session", "rank", "participant", "probability", "evidence"])
 
     def _clues(self, session: Browsing, people: Integers, count: int) -> list[str]:

@@ -9,7 +9,7 @@ import clickprint as cp
 from clickprint import arrays
 from clickprint.aggregation.leaders import leaders
 from clickprint.attribution import METHODS, calibration
-from clickprint.attribution.methods import margins, profiles, signature
+from clickprint.attribution.methods import margins, profiles, vectors
 from clickprint.attribution.methods.products import SplitWeights
 from clickprint.evaluation import forward_split, window_sums
 
@@ -54,7 +54,7 @@ def test_text_kept_as_categories_gives_the_same_search(options, visits, as_categ
 def test_cues_counted_in_parts_give_the_same_scores(visits, monkeypatch):
     earlier, later = forward_split(visits)
     expected = cp.Attributor().fit(earlier).scores(later)
-    monkeypatch.setattr(signature, "BLOCK_ROWS", 50)
+    monkeypatch.setattr(vectors, "BLOCK_ROWS", 50)
 
     assert cp.Attributor().fit(earlier).scores(later).to_numpy() == pytest.approx(
         expected.to_numpy(), abs=1e-3
@@ -85,9 +85,9 @@ def test_one_calibration_trial_holds_the_false_accept_rate(monkeypatch):
 def test_weights_split_into_full_and_sparse_rows_multiply_as_before():
     random = np.random.default_rng(0)
     weights = random.normal(size=(30, 60)) * (random.random((30, 60)) < np.geomspace(0.01, 1, 30)[:, None])
-    vectors = sparse.random_array((9, 30), density=0.3, format="csr", rng=random)
+    rows = sparse.random_array((9, 30), density=0.3, format="csr", rng=random)
 
-    assert SplitWeights(sparse.csr_array(weights)).times(vectors) == pytest.approx(vectors @ weights)
+    assert SplitWeights(sparse.csr_array(weights)).times(rows) == pytest.approx(rows @ weights)
 
 
 @pytest.mark.parametrize("level", [1, 2, 5])

@@ -1,0 +1,131 @@
+"""From sessions to the vectors that `signature` reads: counts of cues, and what each cue is worth."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from clickprint.arrays import BLOCK_ROWS, Integers, Mask
+from clickprint.attribution.browsing import Browsing, Floats
+from clickprint.attribution.methods.cues import Keys, Kind, find_cues, kinds_of
+from clickprint.cores import in_threads
+
+_SHARES = {
+    Kind.SITE: 1.0, Kind.DOMAIN: 0.5, Kind.NUMBERED_HOSTS: 0.15, Kind.PAGE: 0.2, Kind.GENRE: 0.05,
+    Kind.STEP: 0.4, Kind.NEW_SITE_STEP: 0.15, Kind.OPENING: 0.15, Kind.ENDING: 0.15, Kind.AFTER_REST: 0.15,
+    Kind.SITE_PAUSE: 0.2, Kind.SITE_DWELL: 0.1, Kind.PACE: 0.05, Kind.HOUR: 0.1, Kind.HOUR_OF_WEEK: 0.1,
+}  # fmt: skip
+"""Each kind's share of a typical session's squared length."""
+_REPEATS = 0.15
+_PERSISTENCE = 0.5
+_RARITY = 3.4
+"""How much more a cue of one person's is worth than a cue of everybody's, at most."""
+_NORM = 0.35
+_TYPICAL_SESSIONS = 20_000
+
+
+@dataclass(frozen=True)
+class History:
+    """Training sessions: how often each cue occurs in each, whose they are, and when."""
+
+    counts: sparse.csr_array
+    owners: Integers
+    weeks: Integers
+    progress: Floats
+
+    def select(self, rows: Integers) -> "History":
+        owners = np.unique(self.owners[rows], return_inverse=True)[1]
+        progress = pd.Series(self.progress[rows]).groupby(owners).rank(pct=True).to_numpy()
+        return History(self.counts[rows], owners, self.weeks[rows], progress)
+
+    def tally(self, groups: Integers, weights: Floats | None = None) -> sparse.csr_array:
+        """Groups × cues: the number, or the summed weight, of each group's sessions that have each cue."""
+        weights = np.ones(len(groups)) if weights is None else weights
+        return count_cells(groups, np.arange(len(groups)), None, weights) @ self._shown
+
+    @cached_property
+    def _shown(self) -> sparse.csr_array:
+        return refilled(self.counts, np.ones_like(self.counts.data))
+
+    def recency(self, strength: float) -> Floats:
+        """A weight for each session that grows through its owner's history, and averages 1 for each owner."""
+        weights = pd.Series(np.exp(strength * self.progress))
+        return np.asarray(weights / weights.groupby(self.owners).transform("mean"))
+
+
+@dataclass(frozen=True)
+class Weighting:
+    """Turns counts of cues into a session's vector."""
+
+    kinds: Integers
+    worth: Floats
+    """Of each cue: high if few people show it and they keep to it for weeks. Zero if it is not used."""
+    scales: Floats
+
+    @classmethod
+    def fit(cls, history: History, kinds: Integers, seen: sparse.csr_array, weekly: sparse.csr_array) -> Self:
+        """``seen`` and ``weekly`` are the history's tallies by person, and by person and week."""
+        people = np.bincount(seen.indices, minlength=len(kinds)).clip(1)
+        person_weeks = np.bincount(weekly.indices, minlength=len(kinds))
+        sessions = np.bincount(seen.indices, seen.data, len(kinds))
+        fall = min(np.log(_RARITY) / np.log((history.owners.max() + 3) / 3), 1)
+        worth = (person_weeks / people) ** _PERSISTENCE * ((people + 2) / 4) ** -fall
+        worth = np.where(_is_used(sessions, kinds), worth, 0).astype(np.float32)
+        sample = history.counts[:: len(history.owners) // _TYPICAL_SESSIONS + 1]
+        unscaled = cls(kinds, worth, np.ones(len(Kind))).vectors(sample)
+        typical = np.bincount(kinds[unscaled.indices], unscaled.data**2, len(Kind)) / sample.shape[0]
+        shares = np.array([_SHARES[kind] for kind in Kind])
+        # A kind that few sessions have, such as pages in a log of hosts, must not swamp those sessions.
+        return cls(kinds, worth, np.sqrt(shares / typical.clip(0.25)))
+
+    def vectors(self, counts: sparse.csr_array) -> sparse.csr_array:
+        """Each kind of cue is brought most of the way to a set length, so long sessions count a bit more."""
+        values = (1 + _REPEATS * np.log(counts.data)) * self.worth[counts.indices]
+        first_cells = np.arange(counts.shape[0], dtype=np.int32) * len(Kind)
+        cell = np.repeat(first_cells, np.diff(counts.indptr)) + self.kinds[counts.indices]
+        lengths = np.bincount(cell, values**2, counts.shape[0] * len(Kind)).reshape(-1, len(Kind))
+        values *= (self.scales * (lengths + 1e-9) ** -_NORM).astype(np.float32).ravel()[cell]
+        return refilled(counts, values)
+
+
+def _is_used(sessions: Integers, kinds: Integers) -> Mask:
+    """A site counts from its first session, and any other cue from its second."""
+    return np.asarray(sessions > (kinds != Kind.SITE))
+
+
+def count_cells(
+    rows: Integers, columns: Integers, shape: tuple[int, int] | None, weights: Floats | None = None
+) -> sparse.csr_array:
+    values = np.ones(len(rows), np.float32) if weights is None else weights.astype(np.float32)
+    return sparse.csr_array((values, (rows.astype(np.int32), columns.astype(np.int32))), shape=shape)
+
+
+def refilled(matrix: sparse.csr_array, values: Floats) -> sparse.csr_array:
+    return sparse.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def count_all_cues(browsing: Browsing, column: str, jobs: int | None) -> tuple[Keys, sparse.csr_array]:
+    """The keys of the cues worth keeping, and sessions × cues."""
+
+    def count(part: Browsing) -> tuple[Keys, sparse.csr_array]:
+        places, keys = find_cues(part, column)
+        columns, distinct = pd.factorize(keys)
+        return distinct, count_cells(part.session[places], columns, (len(part), len(distinct)))
+
+    # A copy of each part is counted, so that what it works out is let go with it.
+    parts = zip(browsing.parts(4 * BLOCK_ROWS))
+    block_keys, blocks = zip(*in_threads(lambda part: count(replace(part)), parts, jobs), strict=True)
+    columns, keys = pd.factorize(np.concatenate(block_keys))
+    sessions = np.concatenate([np.bincount(block.indices, minlength=block.shape[1]) for block in blocks])
+    used = _is_used(np.bincount(columns, sessions), kinds_of(keys))
+    numbers = np.cumsum(used, dtype=np.int32) - 1
+    renumbered = []
+    for own, block in zip(np.split(columns, np.cumsum(list(map(len, block_keys)))), blocks, strict=False):
+        block.data *= used[own][block.indices]
+        block.eliminate_zeros()
+        cells = block.data, numbers[own][block.indices], block.indptr
+        renumbered.append(sparse.csr_array(cells, shape=(block.shape[0], used.sum())))
+    return keys[used], sparse.vstack(renumbered, "csr")
