@@ -4,7 +4,7 @@
     python benchmarks/attribution.py genres [--json]
     python benchmarks/attribution.py scale [--people 4853] [--sessions 550000] [--json]
 
-Times are wall-clock, with CPU time beside them. They leave out reading the file and importing libraries.
+Times are wall-clock, with CPU time beside them. They leave out reading the file and loading libraries.
 """
 
 import argparse
@@ -51,7 +51,8 @@ def methods(options: argparse.Namespace) -> list[dict[str, Any]]:
     sessions = sessions[:: len(sessions) // SINGLE_SESSIONS + 1]
     rows = []
     for method in options.method or METHODS:
-        model = cp.Attributor(method)
+        model, few = cp.Attributor(method), simulate(3, 5)
+        model.fit(few).scores(few)  # loads the libraries and the compiled code
         figures, whole = timed(partial(closed_world, model, earlier, later))
         singly = pd.DataFrame([timed(partial(model.scores, session))[1] for session in sessions]) * 1000
         rows.append(
