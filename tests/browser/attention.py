@@ -73,13 +73,15 @@ def sit(person, desktop, web):
     with watch.turning_to("a.example.com", 2):
         desktop.xdotool("key", "alt+1")
         desktop.wait_for_front("Alpha")
-    last_input = watch.marks[-1][1:]
     with watch.turning_to(None, 3.5):
         desktop.activate(other)
     with watch.turning_to("c.example.com", 3):
         desktop.activate(second)
     with watch.turning_to("a.example.com", 1):
         desktop.activate(first)
+        # Firefox sometimes takes a raised window for input, so the idle clock starts after the last one.
+        move_mouse()
+    last_input = watch.marks[-1][1:]
     person.stop_worker()
     time.sleep(max(last_input[1] + IDLE_SECONDS + 4 - time.monotonic(), 0))
     with watch.turning_to("a.example.com", 1):

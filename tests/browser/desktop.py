@@ -48,6 +48,6 @@ class Desktop(ExitStack):
         wait_for(lambda: self.xdotool("getactivewindow", "getwindowname").startswith(title))
 
     def activate(self, window):
-        """Bring a window to the front, which is no input and so leaves the idle clock running."""
+        """Bring a window to the front, without the keyboard or the mouse."""
         self.xdotool("windowactivate", window)
         wait_for(lambda: self.xdotool("getactivewindow") == window)
