@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from clickprint.arrays import Integers
+from clickprint.arrays import Integers, distinct_pairs
 
 # No vowels, so that no name is a word; no capitals, because spreadsheets match text without regard to case.
 _ALPHABET = "0123456789bcdfghjkmnpqrstvwxz"
@@ -28,10 +28,10 @@ def draw_pseudonyms(people: Iterable[str]) -> dict[str, str]:
 
 def pair_codes(owners: Integers, values: Any) -> tuple[Integers, Integers]:
     """Number the pairs of owner and value as they appear (-1 for no value). Also gives each one's owner."""
-    codes, distinct = pd.factorize(values)
-    present, size = codes >= 0, max(len(distinct), 1)
-    codes[present], pairs = pd.factorize(owners[present].astype(np.int64) * size + codes[present])
-    return codes, pairs // size
+    codes = pd.factorize(values)[0]
+    present = codes >= 0
+    codes[present], whose, _ = distinct_pairs(owners[present], codes[present])
+    return codes, whose
 
 
 def count_within(owners: Integers) -> Integers:
