@@ -86,7 +86,7 @@ def changed_names(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
 def _policy_terms(policy: CapturePolicy) -> dict[str, Any]:
     """Each field with its default filled in, and each field of the site rules by itself."""
     stored, terms = policy.to_dict(), policy.with_defaults()
-    for rule in (rule for name in RULE_LISTS for rule in stored.get(name, ())):
+    for rule in (rule for rules in RULE_LISTS for rule in stored.get(rules, ())):
         for name, value in rule.items():
             terms.setdefault(f"site_rules.{name}", []).append((tuple(rule["sites"]), repr(value)))
     return terms
@@ -142,19 +142,14 @@ def _addresses(old: _Side, new: _Side) -> Iterator[Widening]:
         yield Widening(what, sites)
 
 
-def _versions(old: _Side, new: _Side) -> Iterator[Widening]:
-    if new.policy.versions > old.policy.versions:
-        yield Widening("versions")
+def _raised(field: str, what: str) -> _Comparison:
+    """For a policy's switch or number that asks for more as it rises."""
 
+    def compare(old: _Side, new: _Side) -> Iterator[Widening]:
+        if getattr(new.policy, field) > getattr(old.policy, field):
+            yield Widening(what)
 
-def _history(old: _Side, new: _Side) -> Iterator[Widening]:
-    if new.policy.history_days > old.policy.history_days:
-        yield Widening("history")
-
-
-def _titles(old: _Side, new: _Side) -> Iterator[Widening]:
-    if new.policy.titles > old.policy.titles:
-        yield Widening("titles")
+    return compare
 
 
 def _kinds(old: _Side, new: _Side) -> Iterator[Widening]:
@@ -205,10 +200,10 @@ POLICY_TERMS: dict[str, _Comparison] = {
     "private_sites": _addresses,
     "plain_segments": _addresses,
     "tenant_suffixes": _addresses,
-    "versions": _versions,
-    "history_days": _history,
+    "versions": _raised("versions", "versions"),
+    "history_days": _raised("history_days", "history"),
     "kinds": _kinds,
-    "titles": _titles,
+    "titles": _raised("titles", "titles"),
     "review_minutes": _review,
     "idle_seconds": _for_the_board,
     "suffixes": _for_the_board,

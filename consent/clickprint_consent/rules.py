@@ -130,7 +130,7 @@ class Consent:
         """The active version, if they have not agreed to it and it could still record them."""
         agreed = next(span.version for span in reversed(self.spans) if span.agreed)
         later = self._after(agreed)
-        if not later or self.browsing_gone or self.own_status in (Status.STOPPED, Status.ERASED):
+        if not later or self.browsing_gone or not self.may_become(Status.STOPPED):
             return None
         ends_at = earliest_of(study.ends_at, agreed_end(later[-1].terms, self.enrolled_at))
         if ends_at is not None and ends_at < now:
@@ -158,8 +158,9 @@ class Consent:
 
         The result has the index of each such span, with the last moment of it that may go, or None for all.
         """
-        present = self.in_force() if self.rehearsal or not self.activated else self.activated[-1]
-        binding = (self.in_force().terms, present.terms)
+        in_force = self.in_force()
+        present = in_force if self.rehearsal or not self.activated else self.activated[-1]
+        binding = (in_force.terms, present.terms)
         named = all(names_recipient(terms, group, kind) for terms in binding for group in groups)
         if self.browsing_gone or not groups or not named:
             return {}

@@ -119,18 +119,16 @@ class History:
     @property
     def lapses(self) -> list[tuple[int, int | None]]:
         """When the study was open with no approval in force. One that still lasts has no end."""
-        return [*self._lapses, *((start, None) for start in self._lapsed(self.now))]
+        start = self._lapsed_since(self.now)
+        return [*self._lapses] if start is None else [*self._lapses, (start, None)]
 
-    def _lapsed(self, at: int) -> list[int]:
-        expiry = self.period.approved_until
-        return (
-            [expiry + 1]
-            if expiry is not None and expiry < (earliest_of(at, self.period.ends_at) or 0)
-            else []
-        )
+    def _lapsed_since(self, at: int) -> int | None:
+        expiry, until = self.period.approved_until, earliest_of(at, self.period.ends_at) or 0
+        return expiry + 1 if expiry is not None and expiry < until else None
 
     def _renew(self, expires: str | None, at: int) -> None:
-        self._lapses += ((start, at) for start in self._lapsed(at))
+        if (start := self._lapsed_since(at)) is not None:
+            self._lapses.append((start, at))
         self.period = self.period.renewed(last_moment(expires), at)
 
     def _replay(self, body: Body) -> None:
