@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from clickprint_consent.states import DAY_MS
-from clickprint_server.commands.options import command_actor, dir_option
+from clickprint_server.commands.options import command_actor, dir_option, in_deployment, yes_option
 from clickprint_server.core.clock import as_datetime, system_clock
 from clickprint_server.core.errors import RefusedError
 from clickprint_server.core.settings import SETTINGS_FILE, Deployment
@@ -21,27 +21,25 @@ from clickprint_server.storage.keys import current_keys
 from clickprint_server.storage.ownership import Ownership
 
 _DEVICES_KEEP = 7 * DAY_MS
-_yes_option = click.option("--yes", is_flag=True, help="Do not ask for confirmation.")
 
 
 @click.command()
-@dir_option
+@in_deployment
 @click.option(
     "--out",
     type=click.Path(path_type=Path),
     required=True,
     help="The archive to write, or a folder in which to write a dated one.",
 )
-def backup(folder: Path, out: Path) -> None:
+def backup(out: Path) -> None:
     """Back up the data to an archive, and the keys to a place of their own. Uploads carry on meanwhile."""
-    with opened(folder):
-        made, keys = create.back_up(out), current_keys()
-        click.echo(f"Data: {made.path} ({Path(made.path).stat().st_size / 1e6:,.1f} MB, without keys)")
-        click.echo(f"Keys: {keys.backup} (kept up to date; the data cannot be read without them)")
-        if keys.backup and keys.backup.stat().st_dev == keys.folder.stat().st_dev:
-            click.echo("The keys' backup is on the keys' own disk. Set key_backup_dir to another.", err=True)
-        erasure.finish_interrupted()
-        _warn(damage.find())
+    made, keys = create.back_up(out), current_keys()
+    click.echo(f"Data: {made.path} ({Path(made.path).stat().st_size / 1e6:,.1f} MB, without keys)")
+    click.echo(f"Keys: {keys.backup} (kept up to date; the data cannot be read without them)")
+    if keys.backup and keys.backup.stat().st_dev == keys.folder.stat().st_dev:
+        click.echo("The keys' backup is on the keys' own disk. Set key_backup_dir to another.", err=True)
+    erasure.finish_interrupted()
+    _warn(damage.find())
 
 
 @click.command()
@@ -57,7 +55,7 @@ def backup(folder: Path, out: Path) -> None:
 @click.option("--check", is_flag=True, help="Only prove that the archive restores. Nothing is changed.")
 @click.option("--take-over", "successor", is_flag=True, help="The original is lost, and this replaces it.")
 @click.option("--accept-loss", is_flag=True, help="Carry on without journal records that no backup has.")
-@_yes_option
+@yes_option
 def restore(
     path: Path | None,
     folder: Path,
@@ -139,7 +137,7 @@ def _accept_loss(folder: Path, yes: bool) -> None:
 
 @click.command("take-over")
 @dir_option
-@_yes_option
+@yes_option
 def take_over(folder: Path, yes: bool) -> None:
     """Make a moved, copied or restored folder the one that writes to the backups and the database."""
     original = Ownership(Deployment.open(folder).root).original()

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from clickprint.commands.output import json_option
 from clickprint_server.commands.options import dir_option
 from clickprint_server.commands.steps import remaining_steps
 from clickprint_server.core.settings import DEFAULT_PORT, Deployment, current_deployment
@@ -56,7 +57,7 @@ def serve(folder: Path, host: str, port: int, public_url: str | None, workers: i
 @click.command()
 @dir_option
 @_host_option
-@click.option("--json", "as_json", is_flag=True, help="Print the findings as JSON.")
+@json_option
 @click.option("--deep", is_flag=True, help="Also read every stored value, archive and copy of a key.")
 def doctor(folder: Path, host: str, as_json: bool, deep: bool) -> int:
     """Check secrets, permissions, the database, keys, studies, HTTPS, disk and backups, changing nothing.

@@ -3,32 +3,26 @@
 import json
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from clickprint.commands.output import json_option
 from clickprint.commands.profiles import stata_option, summary_options, survey_options
 from clickprint.privacy.folder import manifest_in
-from clickprint_server.commands.options import command_actor, dir_option, study_option
+from clickprint_server.commands.options import command_actor, in_deployment, in_study
 from clickprint_server.core import clock
-from clickprint_server.operations.opening import opened
 from clickprint_server.services.exports import notices as notifying
 from clickprint_server.services.exports import register
 from clickprint_server.services.exports import settings as export_settings
-from clickprint_server.services.studies.versions import pick_study
 from clickprint_server.storage.tables.exports import Export, NoticeState
-
-if TYPE_CHECKING:
-    from clickprint.privacy.survey import SurveyFile
-
+from clickprint_server.storage.tables.studies import Study
 
 _TEAM = "the study team"
 
 
 @click.command()
-@dir_option
-@study_option
+@in_study
 @click.option("--out", required=True, type=click.Path(path_type=Path), help="A new or empty folder.")
 @click.option(
     "--profile",
@@ -47,32 +41,20 @@ _TEAM = "the study team"
 @stata_option
 @click.option("--rehearsal", is_flag=True, help="Export the rehearsal's test people, and nobody else.")
 @json_option
-def export(
-    folder: Path,
-    slug: str | None,
-    out: Path,
-    survey: "SurveyFile | None",
-    settings: dict[str, Any],
-    as_json: bool,
-    **request: Any,
-) -> None:
+def export(study: Study, out: Path, settings: dict[str, Any], as_json: bool, **request: Any) -> None:
     """Export a data set under fresh pseudonyms, with a report on how identifiable it still is."""
     from rich.console import Console
     from rich.progress import Progress
 
     from clickprint_server.services.exports.exporting import export_study
 
-    with (
-        opened(folder),
-        Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar,
-    ):
+    with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
         task = bar.add_task("Starting", total=1)
         exported = export_study(
-            pick_study(slug),
+            study,
             out,
             command_actor(),
             changes=settings,
-            survey=survey,
             progress=lambda share, step: bar.update(task, completed=share, description=step),
             **request,
         )
@@ -85,15 +67,12 @@ def exports() -> None:
 
 
 @exports.command("list")
-@dir_option
-@study_option
+@in_study
 @json_option
-def list_exports(folder: Path, slug: str | None, as_json: bool) -> None:
+def list_exports(study: Study, as_json: bool) -> None:
     """Show the register, newest first."""
-    with opened(folder):
-        study = pick_study(slug)
-        entries = [_entry(export) for export in register.exports_of(study)]
-        spent, budget = register.epsilon_spent(study), export_settings.budget(study)
+    entries = [_entry(export) for export in register.exports_of(study)]
+    spent, budget = register.epsilon_spent(study), export_settings.budget(study)
     if as_json:
         click.echo(json.dumps(entries, indent=2))
         return
@@ -114,18 +93,7 @@ def list_exports(folder: Path, slug: str | None, as_json: bool) -> None:
 
 
 def _entry(export: Export) -> dict[str, Any]:
-    plain = (
-        "id",
-        "actor",
-        "profile",
-        "purpose",
-        "recipient",
-        "rehearsal",
-        "risk",
-        "manifest_hash",
-        "holds",
-        "epsilon",
-    )
+    plain = [column.name for column in Export.__table__.c if column.name not in ("study_id", "people")]
     return {name: getattr(export, name) for name in plain} | {
         "at": clock.as_datetime(export.at).isoformat(timespec="seconds"),
         "participants": register.participants_in(export.id),
@@ -135,25 +103,21 @@ def _entry(export: Export) -> dict[str, Any]:
 
 
 @exports.command()
-@dir_option
-@study_option
+@in_study
 @click.option(
     "--out", type=click.Path(file_okay=False, path_type=Path), help="Write their files in this folder."
 )
-def notices(folder: Path, slug: str | None, out: Path | None) -> None:
+def notices(study: Study, out: Path | None) -> None:
     """List the erasure notices that are not yet confirmed, and write the files to send."""
-    with opened(folder):
-        waiting = [export for export in register.exports_of(pick_study(slug)) if notifying.is_open(export)]
-        for export in waiting:
-            line = (
-                f"{notifying.reference(export)}  {notifying.state_of(export):<8} {export.recipient or _TEAM}"
-            )
-            if out:
-                name, content = notifying.file_of(export)
-                out.mkdir(parents=True, exist_ok=True)
-                (out / name).write_bytes(content)
-                line += f"  {out / name}"
-            click.echo(line)
+    waiting = [export for export in register.exports_of(study) if notifying.is_open(export)]
+    for export in waiting:
+        line = f"{notifying.reference(export)}  {notifying.state_of(export):<8} {export.recipient or _TEAM}"
+        if out:
+            name, content = notifying.file_of(export)
+            out.mkdir(parents=True, exist_ok=True)
+            (out / name).write_bytes(content)
+            line += f"  {out / name}"
+        click.echo(line)
     if not waiting:
         click.echo("No notice is waiting.")
 
@@ -161,28 +125,26 @@ def notices(folder: Path, slug: str | None, out: Path | None) -> None:
 @exports.command()
 @click.argument("reference")
 @click.argument("state", type=click.Choice([NoticeState.SENT.value, NoticeState.CONFIRMED.value]))
-@dir_option
-def mark(reference: str, state: str, folder: Path) -> None:
+@in_deployment
+def mark(reference: str, state: str) -> None:
     """Record that the notice REFERENCE was sent, or that its recipient confirmed it."""
-    with opened(folder):
-        now = notifying.mark(reference, NoticeState(state), command_actor())
+    now = notifying.mark(reference, NoticeState(state), command_actor())
     click.echo(f"Notice {reference} is {now}.")
 
 
 @exports.command()
 @click.argument("exported", metavar="FOLDER", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@dir_option
-def apply(exported: Path, folder: Path) -> None:
+@in_deployment
+def apply(exported: Path) -> None:
     """Remove erased people from an exported FOLDER. For the team's own export, that confirms its notice."""
-    with opened(folder):
-        export = register.by_id(manifest_in(exported)["id"])
-        if not export.notices:
-            click.echo("This export has no erasure notice.")
-            return
-        click.echo(notifying.apply_to_copy(export, exported, command_actor()))
-        waiting = (
-            f" {export.recipient} has yet to confirm it."
-            if notifying.is_open(export) and export.recipient
-            else ""
-        )
-        click.echo(f"The notice is {notifying.state_of(export)}.{waiting}")
+    export = register.by_id(manifest_in(exported)["id"])
+    if not export.notices:
+        click.echo("This export has no erasure notice.")
+        return
+    click.echo(notifying.apply_to_copy(export, exported, command_actor()))
+    waiting = (
+        f" {export.recipient} has yet to confirm it."
+        if notifying.is_open(export) and export.recipient
+        else ""
+    )
+    click.echo(f"The notice is {notifying.state_of(export)}.{waiting}")

@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from clickprint_extension.build import collector_origin
-from clickprint_server.commands.options import dir_option, study_option
-from clickprint_server.operations.opening import opened
+from clickprint_server.commands.options import in_deployment, study_option
+from clickprint_server.core.settings import current_deployment
 from clickprint_server.services.devices.builds import build_extension
 from clickprint_server.services.studies.versions import pick_study, sync_studies
 
@@ -17,23 +17,22 @@ def extension() -> None:
 
 
 @extension.command()
-@dir_option
+@in_deployment
 @study_option
 @click.option(
     "--out", type=click.Path(file_okay=False, path_type=Path), required=True, help="Where to write it."
 )
 @click.option("--public-url", help="The collector's HTTPS address (default: the deployment's own).")
 @click.option("--version", help="Up to four numbers (default: the time of the build).")
-def build(folder: Path, slug: str | None, out: Path, public_url: str | None, version: str | None) -> None:
+def build(slug: str | None, out: Path, public_url: str | None, version: str | None) -> None:
     """Write the extension for Chromium and Firefox, with the texts that their stores ask for.
 
     A build trusts one address. After the collector moves, build again: installed as an update, the new
     build keeps each participant's pairing and queue.
     """
-    with opened(folder) as deployment:
-        sync_studies()
-        origin = collector_origin(public_url or deployment.origin)
-        built = build_extension(pick_study(slug), out, origin=origin, version=version)
+    sync_studies()
+    origin = collector_origin(public_url or current_deployment().origin)
+    built = build_extension(pick_study(slug), out, origin=origin, version=version)
     click.echo(
         f"Built version {built.version} for {origin}\n"
         f"  Chrome, Edge:  chrome://extensions, Developer mode, Load unpacked: {built.chromium}\n"

@@ -1,9 +1,15 @@
 """The options by which a command is pointed at a deployment and one of its studies."""
 
 import getpass
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
+from typing import Any
 
 import click
+
+from clickprint_server.operations.opening import opened
+from clickprint_server.services.studies.versions import pick_study, sync_studies
 
 dir_option = click.option(
     "--dir",
@@ -14,6 +20,31 @@ dir_option = click.option(
     help="The deployment folder (default: this folder).",
 )
 study_option = click.option("--study", "slug", help="The study, where the folder holds several.")
+yes_option = click.option("--yes", is_flag=True, help="Do not ask for confirmation.")
+Callback = Callable[..., Any]
+
+
+def in_deployment(command: Callback) -> Callback:
+    """Add ``--dir``, and run the command with that deployment open."""
+
+    @wraps(command)
+    def run(folder: Path, **options: Any) -> Any:
+        with opened(folder):
+            return command(**options)
+
+    return dir_option(run)
+
+
+def in_study(command: Callback, *, as_written: bool = False) -> Callback:
+    """Also add ``--study``, and pass the study first. With ``as_written``, its files are read again."""
+
+    @wraps(command)
+    def run(slug: str | None, **options: Any) -> Any:
+        if as_written:
+            sync_studies(only=slug)
+        return command(pick_study(slug), **options)
+
+    return in_deployment(study_option(run))
 
 
 def command_actor() -> str:

@@ -1,16 +1,13 @@
 """``clickprint staff``: the console's accounts."""
 
-from pathlib import Path
-
 import click
 
-from clickprint_server.commands.options import command_actor, dir_option, study_option
+from clickprint_server.commands.options import command_actor, in_deployment, in_study
 from clickprint_server.core.errors import RefusedError
-from clickprint_server.operations.opening import opened
 from clickprint_server.services.staff import accounts, credentials
-from clickprint_server.services.studies.versions import pick_study
 from clickprint_server.storage.database import writing
 from clickprint_server.storage.tables.staff import Account, Role
+from clickprint_server.storage.tables.studies import Study
 
 
 @click.group()
@@ -21,55 +18,48 @@ def staff() -> None:
 @staff.command()
 @click.argument("name")
 @click.option("--role", type=click.Choice([role.value for role in Role]), required=True)
-@dir_option
-@study_option
-def add(name: str, role: str, folder: Path, slug: str | None) -> None:
+@in_study
+def add(study: Study, name: str, role: str) -> None:
     """Give NAME a role in a study. A new account gets a link at which to choose its password."""
-    with opened(folder):
-        with writing():
-            study = pick_study(slug)
-            account = accounts.account_named(name) or accounts.create_account(name)
-            accounts.set_role(account, study, Role(role), command_actor())
-        click.echo(f"{account.name} is now {role} of {study.id}.")
-        if account.password_hash is None:
-            _print_link(account)
-        else:
-            studies = ", ".join(membership.study_id for membership in account.memberships)
-            click.echo(f"The account existed already, and keeps its password. Its studies: {studies}.")
+    with writing():
+        account = accounts.account_named(name) or accounts.create_account(name)
+        accounts.set_role(account, study, Role(role), command_actor())
+    click.echo(f"{account.name} is now {role} of {study.id}.")
+    if account.password_hash is None:
+        _print_link(account)
+    else:
+        studies = ", ".join(membership.study_id for membership in account.memberships)
+        click.echo(f"The account existed already, and keeps its password. Its studies: {studies}.")
 
 
 @staff.command("list")
-@dir_option
-@study_option
-def list_team(folder: Path, slug: str | None) -> None:
+@in_study
+def list_team(study: Study) -> None:
     """List a study's team."""
-    with opened(folder):
-        click.echo(f"{'role':<15}{'two-step':<10}name")
-        for member in accounts.team_of(pick_study(slug)):
-            click.echo(
-                f"{member.role:<15}{'on' if member.account.totp_sealed else 'off':<10}{member.account.name}"
-            )
+    click.echo(f"{'role':<15}{'two-step':<10}name")
+    for member in accounts.team_of(study):
+        click.echo(
+            f"{member.role:<15}{'on' if member.account.totp_sealed else 'off':<10}{member.account.name}"
+        )
 
 
 @staff.command()
 @click.argument("name")
-@dir_option
-@study_option
-def remove(name: str, folder: Path, slug: str | None) -> None:
+@in_study
+def remove(study: Study, name: str) -> None:
     """Take NAME out of a study's team, at once."""
-    with opened(folder):
-        study, account = pick_study(slug), _existing(name)
-        accounts.set_role(account, study, None, command_actor())
-        click.echo(f"{account.name} has no role in {study.id}.")
+    account = _existing(name)
+    accounts.set_role(account, study, None, command_actor())
+    click.echo(f"{account.name} has no role in {study.id}.")
 
 
 @staff.command()
 @click.argument("name")
 @click.option("--two-step", is_flag=True, help="Also switch off two-step sign-in, after a lost phone.")
-@dir_option
-def reset(name: str, two_step: bool, folder: Path) -> None:
+@in_deployment
+def reset(name: str, two_step: bool) -> None:
     """Sign NAME out, end their password, and print a link at which to choose a new one."""
-    with opened(folder), writing():
+    with writing():
         account = _existing(name)
         credentials.set_password(account, None)
         if two_step:

@@ -1,8 +1,8 @@
 """``clickprint study``: taking a study from draft to open enrolment, through amendments, to its close."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from datetime import date, datetime
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from clickprint_consent.amendments import Amendment
-from clickprint_server.commands.options import command_actor, dir_option, study_option
+from clickprint_server.commands.options import command_actor, dir_option, in_study, yes_option
 from clickprint_server.commands.steps import remaining_steps
 from clickprint_server.core import clock
 from clickprint_server.core.errors import RefusedError
@@ -25,24 +25,12 @@ from clickprint_server.web.links import join_url
 _DAY = click.DateTime(["%Y-%m-%d"])
 _on_option = click.option("--on", type=_DAY, help="The day of the board's decision (default: today).")
 _expires_option = click.option("--expires", type=_DAY, help="The approval's last day, if it has one.")
-_yes_option = click.option("--yes", is_flag=True, help="Do not ask for confirmation.")
+_as_written = partial(in_study, as_written=True)
 
 
 @click.group()
 def study() -> None:
     """Check, approve, activate, amend or close a study."""
-
-
-def _command(function: Callable[..., Any]) -> click.Command:
-    return study.command()(dir_option(study_option(function)))
-
-
-@contextmanager
-def _as_written(folder: Path, slug: str | None) -> Iterator[Study]:
-    """The study, with its files read again."""
-    with opened(folder):
-        versions.sync_studies(only=slug)
-        yield versions.pick_study(slug)
 
 
 def _dates(on: datetime | None, expires: datetime | None) -> dict[str, Any]:
@@ -74,60 +62,59 @@ def new(name: str, folder: Path) -> None:
     click.echo(remaining_steps(folder, name))
 
 
-@_command
-def check(folder: Path, slug: str | None) -> int:
+@study.command()
+@_as_written
+def check(chosen: Study) -> int:
     """Say where the study stands, and list what its files lack. The exit status is 1 if they lack any."""
-    with _as_written(folder, slug) as chosen:
-        if conflict := ledger.currency_conflict(chosen):
-            raise RefusedError(conflict)
-        draft, active = (
-            versions.unapproved_draft(chosen),
-            versions.latest_version(chosen, VersionState.ACTIVE),
-        )
-        if active and active.approval:
-            status, expiry = chosen.period.status(clock.now()), active.approval["expires"] or "no expiry"
-            click.echo(
-                f"Version {active.number} is active ({active.approval['protocol']}, {expiry}). "
-                f"The study is {status}."
-            )
-            _echo_list("Its dates are (in UTC):", preview.dates(chosen))
-        if waiting := versions.latest_version(chosen, VersionState.APPROVED):
-            click.echo(f"Version {waiting.number} is approved, and waits for `clickprint study activate`.")
-            _echo_amended_dates(chosen, waiting)
-        if obstacles := schedule.obstacles(chosen):
-            _echo_list("Not every survey and message can be offered:", obstacles)
-        if draft is None:
-            click.echo("The files are as they were approved.")
-            return int(bool(obstacles))
-        if draft.shortcomings:
-            _echo_list("The files are not complete:", draft.shortcomings)
-            return 1
+    if conflict := ledger.currency_conflict(chosen):
+        raise RefusedError(conflict)
+    draft = versions.unapproved_draft(chosen)
+    active = versions.latest_version(chosen, VersionState.ACTIVE)
+    if active and active.approval:
+        status, expiry = chosen.period.status(clock.now()), active.approval["expires"] or "no expiry"
         click.echo(
-            f"The files are complete ({draft.digest[:12]}), and hold once they are approved and activated."
+            f"Version {active.number} is active ({active.approval['protocol']}, {expiry}). "
+            f"The study is {status}."
         )
-        if active and (wider := versions.widenings_between(active, draft)):
-            _echo_list("This amendment will need re-consent, because:", wider)
-        _echo_amended_dates(chosen, draft)
+        _echo_list("Its dates are (in UTC):", preview.dates(chosen))
+    if waiting := versions.latest_version(chosen, VersionState.APPROVED):
+        click.echo(f"Version {waiting.number} is approved, and waits for `clickprint study activate`.")
+        _echo_amended_dates(chosen, waiting)
+    if obstacles := schedule.obstacles(chosen):
+        _echo_list("Not every survey and message can be offered:", obstacles)
+    if draft is None:
+        click.echo("The files are as they were approved.")
+        return int(bool(obstacles))
+    if draft.shortcomings:
+        _echo_list("The files are not complete:", draft.shortcomings)
+        return 1
+    click.echo(
+        f"The files are complete ({draft.digest[:12]}), and hold once they are approved and activated."
+    )
+    if active and (wider := versions.widenings_between(active, draft)):
+        _echo_list("This amendment will need re-consent, because:", wider)
+    _echo_amended_dates(chosen, draft)
     return int(bool(obstacles))
 
 
-@_command
+@study.command()
+@_as_written
 @click.option(
     "--out", type=click.Path(dir_okay=False, path_type=Path), default="packet.html", show_default=True
 )
-def packet(folder: Path, slug: str | None, out: Path) -> None:
+def packet(chosen: Study, out: Path) -> None:
     """Write one HTML file for the ethics board, with every screen that a participant sees."""
     from clickprint_server.operations.packet.document import write_packet
 
-    with _as_written(folder, slug) as chosen:
-        write_packet(chosen, out, command_actor())
-        draft = versions.unapproved_draft(chosen)
+    write_packet(chosen, out, command_actor())
+    draft = versions.unapproved_draft(chosen)
     click.echo(f"Wrote {out}. Ask the board to keep it: it holds the log's key and a checkpoint.")
     if draft and draft.shortcomings:
         click.echo("It is marked as incomplete; `clickprint study check` says why.")
 
 
-@_command
+@study.command()
+@_as_written
 @click.option("--protocol", help="The board's protocol number.")
 @click.option("--exempt", is_flag=True, help="The study was found exempt from review.")
 @_on_option
@@ -138,8 +125,7 @@ def packet(folder: Path, slug: str | None, out: Path) -> None:
     help="How the board classes an amendment (default: notify). Any widening is reconsent.",
 )
 def approve(
-    folder: Path,
-    slug: str | None,
+    chosen: Study,
     protocol: str | None,
     exempt: bool,
     amendment: str | None,
@@ -149,91 +135,86 @@ def approve(
 
     An amendment keeps the protocol number and the expiry of the last approval, unless others are given.
     """
-    with _as_written(folder, slug) as chosen:
-        given: dict[str, Any] = {
-            "protocol": protocol or ("exempt" if exempt else ""),
-            "exempt": exempt,
-            **_dates(**dates),
-        }
-        if (last := versions.last_approved(chosen)) and last.approval:
-            if not given["protocol"]:
-                given |= {name: last.approval[name] for name in ("protocol", "exempt")}
-            if not given["expires"] and last.approval["expires"]:
-                given["expires"] = date.fromisoformat(last.approval["expires"])
-        version = versions.approve(chosen, command_actor(), amendment=amendment, **given)
-        click.echo(f"Version {version.number} is approved ({version.digest[:12]}), and can be activated.")
-        if given["expires"]:
-            click.echo(
-                f"The approval's last day is {given['expires']}; `clickprint study renew` changes that."
-            )
-        if active := versions.latest_version(chosen, VersionState.ACTIVE):
-            reasons = "; ".join(map(str, versions.widenings_between(active, version)))
-            click.echo(
-                f"Its class is {version.amendment}" + (f", which is forced: {reasons}." if reasons else ".")
-            )
-        _echo_amended_dates(chosen, version)
+    given: dict[str, Any] = {
+        "protocol": protocol or ("exempt" if exempt else ""),
+        "exempt": exempt,
+        **_dates(**dates),
+    }
+    if (last := versions.last_approved(chosen)) and last.approval:
+        if not given["protocol"]:
+            given |= {name: last.approval[name] for name in ("protocol", "exempt")}
+        if not given["expires"] and last.approval["expires"]:
+            given["expires"] = date.fromisoformat(last.approval["expires"])
+    version = versions.approve(chosen, command_actor(), amendment=amendment, **given)
+    click.echo(f"Version {version.number} is approved ({version.digest[:12]}), and can be activated.")
+    if given["expires"]:
+        click.echo(f"The approval's last day is {given['expires']}; `clickprint study renew` changes that.")
+    if active := versions.latest_version(chosen, VersionState.ACTIVE):
+        reasons = "; ".join(map(str, versions.widenings_between(active, version)))
+        click.echo(
+            f"Its class is {version.amendment}" + (f", which is forced: {reasons}." if reasons else ".")
+        )
+    _echo_amended_dates(chosen, version)
 
 
-@_command
-@_yes_option
-def activate(folder: Path, slug: str | None, yes: bool) -> None:
+@study.command()
+@_as_written
+@yes_option
+def activate(chosen: Study, yes: bool) -> None:
     """Offer the approved version to participants. An amendment that brings a date nearer asks first."""
-    with _as_written(folder, slug) as chosen:
-        if nearer := _brought_nearer(chosen, versions.latest_version(chosen, VersionState.APPROVED)):
-            _echo_list("This amendment brings dates nearer, for everybody and at once:", nearer)
-            click.echo("Moving them back takes re-consent. If one is mistyped, correct it and approve again.")
-            if not yes:
-                click.confirm("Activate it? (--yes skips this question.)", abort=True)
-        version = versions.activate(chosen, command_actor())
-        click.echo(f"Version {version.number} is active. Join link: {join_url(chosen)}")
-        _echo_list("The dates are (in UTC):", preview.dates(chosen))
-        if version.amendment == Amendment.RECONSENT:
-            click.echo("Participants are asked to agree again. Until they do, their earlier terms hold.")
-        if versions.unapproved_draft(chosen):
-            click.echo("The files have changed since the approval. Those changes do not hold.")
+    if nearer := _brought_nearer(chosen, versions.latest_version(chosen, VersionState.APPROVED)):
+        _echo_list("This amendment brings dates nearer, for everybody and at once:", nearer)
+        click.echo("Moving them back takes re-consent. If one is mistyped, correct it and approve again.")
+        if not yes:
+            click.confirm("Activate it? (--yes skips this question.)", abort=True)
+    version = versions.activate(chosen, command_actor())
+    click.echo(f"Version {version.number} is active. Join link: {join_url(chosen)}")
+    _echo_list("The dates are (in UTC):", preview.dates(chosen))
+    if version.amendment == Amendment.RECONSENT:
+        click.echo("Participants are asked to agree again. Until they do, their earlier terms hold.")
+    if versions.unapproved_draft(chosen):
+        click.echo("The files have changed since the approval. Those changes do not hold.")
 
 
-@_command
+@study.command()
+@in_study
 @_on_option
 @_expires_option
 @click.option("--no-expiry", is_flag=True, help="The approval no longer expires.")
-def renew(folder: Path, slug: str | None, no_expiry: bool, **dates: datetime | None) -> None:
+def renew(chosen: Study, no_expiry: bool, **dates: datetime | None) -> None:
     """Record a continuing review. Nothing from a time when the approval had lapsed is ever stored."""
     if no_expiry == bool(dates["expires"]):
         raise RefusedError("Give either --expires or --no-expiry.")
-    with opened(folder):
-        versions.renew(versions.pick_study(slug), command_actor(), **_dates(**dates))
+    versions.renew(chosen, command_actor(), **_dates(**dates))
     click.echo("The approval is renewed.")
 
 
-@_command
+@study.command()
+@in_study
 @click.option("--reason", default="", help="For the log, which auditors read.")
-def suspend(folder: Path, slug: str | None, reason: str) -> None:
+def suspend(chosen: Study, reason: str) -> None:
     """Stop all recording and enrolment for now."""
-    with opened(folder):
-        lifecycle.suspend(versions.pick_study(slug), command_actor(), reason)
+    lifecycle.suspend(chosen, command_actor(), reason)
     click.echo("The study is suspended. `clickprint study resume` ends that.")
 
 
-@_command
-def resume(folder: Path, slug: str | None) -> None:
+@study.command()
+@in_study
+def resume(chosen: Study) -> None:
     """End a suspension."""
-    with opened(folder):
-        chosen = versions.pick_study(slug)
-        lifecycle.resume(chosen, command_actor())
-        click.echo(lifecycle.after_resuming(chosen))
+    lifecycle.resume(chosen, command_actor())
+    click.echo(lifecycle.after_resuming(chosen))
 
 
-@_command
-@_yes_option
-def close(folder: Path, slug: str | None, yes: bool) -> None:
+@study.command()
+@in_study
+@yes_option
+def close(chosen: Study, yes: bool) -> None:
     """End recording for good. The data stays until its retention date."""
-    with opened(folder):
-        chosen = versions.pick_study(slug)
-        _echo_list("Once it is closed, the dates are (in UTC):", preview.dates_if_closed(chosen))
-        if not yes:
-            click.confirm(f"Close {chosen.id}? It cannot be opened again.", abort=True)
-        lifecycle.close(chosen, command_actor())
+    _echo_list("Once it is closed, the dates are (in UTC):", preview.dates_if_closed(chosen))
+    if not yes:
+        click.confirm(f"Close {chosen.id}? It cannot be opened again.", abort=True)
+    lifecycle.close(chosen, command_actor())
     click.echo("The study is closed. Devices may send what they recorded before for 30 more days.")
 
 

@@ -14,7 +14,7 @@ import sqlalchemy as sa
 
 from clickprint_consent.errors import ConsentError
 from clickprint_consent.states import DAY_MS
-from clickprint_consent.study_file import study_folders
+from clickprint_consent.study_file import StudyFile, study_folders
 from clickprint_server.core import clock
 from clickprint_server.core.errors import RefusedError
 from clickprint_server.core.settings import current_deployment
@@ -50,7 +50,9 @@ class Finding:
         return self.level == "error" and self.check != "damage"
 
 
-def examine(host: str, *, deep: bool = False) -> list[Finding]:
+def examine(
+    host: str, *, deep: bool = False, read: Callable[[Path], StudyFile] = read_folder
+) -> list[Finding]:
     """Run every check, for a collector that listens on ``host``. Nothing is changed."""
     checks: dict[str, Callable[[], Verdicts]] = {
         "secrets": _secrets,
@@ -59,7 +61,7 @@ def examine(host: str, *, deep: bool = False) -> list[Finding]:
         "keys": _keys,
         "damage": lambda: _damage(deep),
         "erasures": _erasures,
-        "studies": _studies,
+        "studies": lambda: _studies(read),
         "clock": _clock,
         "retention": _retention,
         "https": lambda: _https(host),
@@ -167,11 +169,11 @@ def _erasures() -> Verdicts:
         yield "ok", "Every erasure is closed."
 
 
-def _studies() -> Verdicts:
+def _studies(read: Callable[[Path], StudyFile]) -> Verdicts:
     names, faults = [], []
     for folder in study_folders(current_deployment().studies_dir):
         try:
-            names.append(read_folder(folder).slug)
+            names.append(read(folder).slug)
         except (RefusedError, ConsentError) as refusal:
             faults.append(str(refusal))
     # One study's files stop no other, and it carries on as they were last read.

@@ -6,6 +6,7 @@ import resource
 import socket
 import struct
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ from clickprint_server.operations import doctor
 from clickprint_server.operations.opening import in_use
 from clickprint_server.operations.scheduler import Supervisor
 from clickprint_server.operations.scratch import scratch_folder
-from clickprint_server.services.studies.versions import sync_studies
+from clickprint_server.services.studies.versions import read_folder, sync_study
 from clickprint_server.storage import database, stores
 from clickprint_server.web import concurrency, logs, metrics
 from clickprint_server.web.app import create_app
@@ -142,7 +143,8 @@ def _ready_app(
     app = create_app(deployment)
     with app.app_context(), database.failures_explained():
         try:
-            findings = doctor.examine(listener.getsockname()[0])
+            read = cache(read_folder)
+            findings = doctor.examine(listener.getsockname()[0], read=read)
             if errors := [finding.message for finding in findings if finding.stops_collector]:
                 raise RefusedError(f"The collector will not start. {' '.join(errors)}")
             damaged = [finding.message for finding in findings if finding.level == "error"]
@@ -150,7 +152,7 @@ def _ready_app(
                 click.echo(f"Warning: {message}", err=True)
             for folder in study_folders(deployment.studies_dir):
                 try:
-                    sync_studies(only=folder.name)
+                    sync_study(read(folder))
                 except (RefusedError, ConsentError) as refusal:
                     click.echo(f"Warning: {refusal} Until then, that study stays as it was.", err=True)
             deployment.remember_origin(deployment.public_url or local_origin(listener))

@@ -1,6 +1,7 @@
 """The keys, kept as files outside the database, so that destroying one reaches every backup of the data."""
 
 import hashlib
+import hmac
 import logging
 import os
 import threading
@@ -102,9 +103,13 @@ class KeyStore:
             files.create(self.folder / f"{name}.key", os.urandom(KEY_BYTES))
 
     @cached_property
+    def _log_secret(self) -> bytes:
+        return self.secret("log")
+
+    @cached_property
     def fingerprint(self) -> str:
         """Names the deployment in its database and its backups, so that nobody mixes up two of them."""
-        return hashlib.sha256(b"deployment" + self.secret("log")).hexdigest()[:16]
+        return hashlib.sha256(b"deployment" + self._log_secret).hexdigest()[:16]
 
     @property
     def backup(self) -> Path | None:
@@ -123,6 +128,10 @@ class KeyStore:
 
     def secret(self, name: Secret) -> bytes:
         return read_key(self.folder / f"{name}.key")
+
+    def derive(self, label: str | bytes) -> bytes:
+        """A key, or a keyed hash, that follows from the log's secret."""
+        return hmac.digest(self._log_secret, label.encode() if isinstance(label, str) else label, "sha256")
 
     def path(self, participant_id: str, purpose: Purpose) -> Path:
         return self.folder.joinpath(purpose, f"{participant_id}.key")

@@ -24,8 +24,7 @@ from clickprint_server.web.printing import stylesheet
 
 def write_packet(study: Study, out: Path, actor: str) -> None:
     """Describe the study's files as they are now."""
-    version, active = versions.latest_version(study), versions.latest_version(study, VersionState.ACTIVE)
-    assert version, "a study is stored together with its first draft"
+    version, active = versions.newest_version(study), versions.latest_version(study, VersionState.ACTIVE)
     if versions.has_ended(version):
         raise RefusedError(
             f"The study ended on {version.terms['ends']}, so nobody can join; change study.ends."
@@ -36,11 +35,8 @@ def write_packet(study: Study, out: Path, actor: str) -> None:
     with sandbox_for(folder) as sandbox:
         for language in version.terms["forms"]:
             pages = screens.collector_screens(sandbox, language, amended)
-            languages[language] = (
-                pages,
-                screens.other_phrases(pages, language),
-                *screens.extension_screens(language),
-            )
+            phrases = screens.other_phrases(pages, language)
+            languages[language] = (pages, phrases, *screens.extension_screens(language))
     templates = Environment(loader=ChoiceLoader([PackageLoader(__package__), shared.LOADER]), autoescape=True)
     templates.filters.update(shared.FILTERS, language_name=language_name)
     with out.open("w", encoding="utf-8") as file:

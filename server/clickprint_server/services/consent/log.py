@@ -1,6 +1,5 @@
 """Appending to a study's consent log, and reading it back."""
 
-import hmac
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -20,6 +19,7 @@ from clickprint_server.storage.database import db, writing
 from clickprint_server.storage.integrity import json_object
 from clickprint_server.storage.keys import Cipher, MissingKeyError, Purpose, current_keys
 from clickprint_server.storage.tables.log import LogEntry, LogNode
+from clickprint_server.storage.tables.participants import Participant
 
 PARTICIPANT = "participant"
 """The actor of what participants do for themselves."""
@@ -35,21 +35,18 @@ _NODE = sa.select(LogNode.hash).filter_by(
 )
 
 
-def append(
-    study_id: str,
-    kind: EntryKind,
-    actor: str,
-    *,
-    participant: str | None = None,
-    at: int | None = None,
-    **details: Any,
-) -> int:
+def append(study_id: str, kind: EntryKind, actor: str, *, at: int | None = None, **details: Any) -> int:
     """Add an entry in the transaction of the change that it records, and return its position.
 
     Details never hold browsing.
     """
-    body = {"kind": kind.value, "at": at or clock.now(), "actor": actor, "participant": participant}
+    body = {"kind": kind.value, "at": at or clock.now(), "actor": actor, "participant": None}
     return extend(study_id, [body | details])
+
+
+def append_about(participant: Participant, kind: EntryKind, actor: str, **details: Any) -> int:
+    """As `append`, for an entry that is sealed under this person's identity key."""
+    return append(participant.study_id, kind, actor, participant=participant.id, **details)
 
 
 def extend(study_id: str, bodies: Sequence[dict[str, Any]]) -> int:
@@ -103,11 +100,8 @@ def nodes(study_id: str) -> merkle.Lookup:
 
 def signer(study_id: str) -> Signer:
     """The study's own key. Its name stays the same when the collector moves."""
-    secret = current_keys().secret("log")
-    deployment = hmac.digest(secret, b"origin", "sha256")[:6].hex()
-    return Signer(
-        f"clickprint/{deployment}/{study_id}", hmac.digest(secret, f"log/{study_id}".encode(), "sha256")
-    )
+    keys = current_keys()
+    return Signer(f"clickprint/{keys.derive('origin')[:6].hex()}/{study_id}", keys.derive(f"log/{study_id}"))
 
 
 def checkpoint(study_id: str, count: int | None = None) -> Checkpoint:
@@ -163,7 +157,7 @@ def _opening(row: Any, ciphers_of: Callable[[str], list[Cipher]]) -> dict[str, A
 def _ciphers(participant_id: str) -> list[Cipher]:
     """The identity key, and a stand-in for it, so that somebody whose key is damaged can still withdraw."""
     keys = current_keys()
-    stand_in = Cipher(hmac.digest(keys.secret("log"), f"entries/{participant_id}".encode(), "sha256"))
+    stand_in = Cipher(keys.derive(f"entries/{participant_id}"))
     try:
         return [keys.cipher(participant_id, Purpose.IDENTITY), stand_in]
     except MissingKeyError:

@@ -1,6 +1,5 @@
 """Building the extension for one of this deployment's studies."""
 
-import hmac
 from pathlib import Path
 
 from clickprint_extension.build import Build, build
@@ -20,7 +19,7 @@ def build_extension(
         contact=study.settings["study"]["contact"],
         policy=stored_policy(offered_version(study).policy_digest).to_dict(),
         # The same through a change of name or address, so that a new build updates the installed one.
-        identity=hmac.digest(current_keys().secret("log"), f"extension/{study.id}".encode(), "sha256").hex(),
+        identity=current_keys().derive(f"extension/{study.id}").hex(),
         out=out,
         version=version,
     )

@@ -57,7 +57,5 @@ def pair(
             skew=sent_at - now,
         )
         db.session.add(device)
-        log.append(
-            person.study_id, EntryKind.DEVICE_PAIRED, log.PARTICIPANT, participant=person.id, device=device.id
-        )
+        log.append_about(person, EntryKind.DEVICE_PAIRED, log.PARTICIPANT, device=device.id)
     return device, token

@@ -16,11 +16,6 @@ def apply_revocation(record: journal.Record) -> None:
     if device is None or device.token_hash is None:
         return
     device.token_hash = None
-    log.append(
-        device.participant.study_id,
-        EntryKind.DEVICE_REVOKED,
-        record["actor"],
-        participant=device.participant_id,
-        at=record["at"],
-        device=device.id,
+    log.append_about(
+        device.participant, EntryKind.DEVICE_REVOKED, record["actor"], at=record["at"], device=device.id
     )

@@ -48,10 +48,4 @@ def set_aside(participant: Participant, version_digest: str) -> None:
             with grants.changing(participant) as consent:
                 consent.answer(found.version)
             kind = EntryKind.RECONSENT_DECLINED if found.kind == "reconsent" else EntryKind.AMENDMENT_SEEN
-            log.append(
-                participant.study_id,
-                kind,
-                log.PARTICIPANT,
-                participant=participant.id,
-                version=version_digest,
-            )
+            log.append_about(participant, kind, log.PARTICIPANT, version=version_digest)

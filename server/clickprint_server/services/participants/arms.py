@@ -4,7 +4,6 @@ A sequence follows from a secret of the deployment, and a person's place in it f
 before them. So no list of coming allocations is stored anywhere, and a restore continues the same sequence.
 """
 
-import hmac
 from collections import Counter
 from collections.abc import Mapping
 from itertools import islice
@@ -31,16 +30,10 @@ def allocate(participant: Participant, version: Version, link: Mapping[str, str]
     before = sa.select(sa.func.count()).where(
         Participant.study_id == participant.study_id, Participant.sequence == sequence
     )
-    arms = permuted_blocks(_keyed(f"blocks/{sequence}".encode()), ratio(terms))
+    arms = permuted_blocks(current_keys().derive(f"blocks/{sequence}"), ratio(terms))
     participant.arm, participant.sequence = next(islice(arms, db.session.scalar(before), None)), sequence
-    log.append(
-        participant.study_id,
-        EntryKind.ALLOCATION,
-        log.SYSTEM,
-        participant=participant.id,
-        at=now,
-        arm=participant.arm,
-        sequence=sequence,
+    log.append_about(
+        participant, EntryKind.ALLOCATION, log.SYSTEM, at=now, arm=participant.arm, sequence=sequence
     )
 
 
@@ -66,8 +59,4 @@ def allocated(study: Study, terms: Terms) -> list[tuple[Stratum | None, Counter[
 def _sequence(study_id: str, rehearsal: bool, terms: Terms, stratum: Stratum) -> str:
     """A name that does not show the stratum. A rehearsal has its own sequences, and foretells nothing."""
     named = rfc8785.dumps([study_id, rehearsal, design_of(terms), dict(stratum)])
-    return _keyed(b"sequence/" + named).hex()[:16]
-
-
-def _keyed(message: bytes) -> bytes:
-    return hmac.digest(current_keys().secret("log"), message, "sha256")
+    return current_keys().derive(b"sequence/" + named).hex()[:16]

@@ -79,11 +79,10 @@ def record_agreement(participant: Participant, version: Version, given: Agreemen
     participant.language, grant = given.language, participant.grants[-1]
     if terms["signature"]:
         grant.signature = identities.seal_signature(participant, given.signature.strip())
-    grant.log_position = log.append(
-        participant.study_id,
+    grant.log_position = log.append_about(
+        participant,
         EntryKind.CONSENT,
         log.PARTICIPANT,
-        participant=participant.id,
         at=now,
         version=version.digest,
         language=given.language,

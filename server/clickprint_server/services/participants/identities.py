@@ -3,7 +3,6 @@
 Each look-up by staff is an entry in the consent log.
 """
 
-import hmac
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import groupby
@@ -23,21 +22,20 @@ from clickprint_server.storage.tables.studies import Study
 
 def store(participant: Participant, panel_id: str) -> None:
     with writing():
-        lookup = _lookup(current_keys().secret("log"), participant.study_id, panel_id)
+        lookup = _lookup(participant.study_id, panel_id)
         sealed = _cipher(participant.id).seal(panel_id.strip(), "panel-id")
         db.session.add(PanelLink(participant_id=participant.id, lookup=lookup, sealed=sealed))
 
 
 def owner(study: Study, panel_id: str) -> Participant | None:
     """Who enrolled with this panel id. It is for the collector's own use, and is shown to nobody."""
-    lookup = _lookup(current_keys().secret("log"), study.id, panel_id)
+    lookup = _lookup(study.id, panel_id)
     return db.session.scalar(sa.select(Participant).join(PanelLink).where(PanelLink.lookup == lookup))
 
 
 def linked(study: Study, *, except_by: Iterable[str]) -> set[str]:
     """The ids of the participants who have a panel id other than these. No panel id is revealed."""
-    secret = current_keys().secret("log")
-    left_out = {_lookup(secret, study.id, panel_id) for panel_id in except_by}
+    left_out = {_lookup(study.id, panel_id) for panel_id in except_by}
     return {link.participant_id for link in _links(study.id) if link.lookup not in left_out}
 
 
@@ -49,9 +47,8 @@ def own(participant: Participant) -> str | None:
 
 def match(study: Study, panel_ids: Iterable[str], actor: str, reason: str) -> dict[str, str]:
     """The participant's id for each of these panel ids that has one."""
-    secret = current_keys().secret("log")
     owners = {link.lookup: link.participant_id for link in _links(study.id)}
-    found = {given: owners.get(_lookup(secret, study.id, given)) for given in panel_ids}
+    found = {given: owners.get(_lookup(study.id, given)) for given in panel_ids}
     matched = {given: participant_id for given, participant_id in found.items() if participant_id}
     _record(study.id, matched.values(), actor, reason)
     return matched
@@ -101,8 +98,8 @@ def _record(study_id: str, participant_ids: Iterable[str], actor: str, reason: s
     )
 
 
-def _lookup(secret: bytes, study_id: str, panel_id: str) -> str:
-    return hmac.digest(secret, f"panel/{study_id}/{panel_id.strip().casefold()}".encode(), "sha256").hex()
+def _lookup(study_id: str, panel_id: str) -> str:
+    return current_keys().derive(f"panel/{study_id}/{panel_id.strip().casefold()}").hex()
 
 
 def _cipher(participant_id: str) -> Cipher:

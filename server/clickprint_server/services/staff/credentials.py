@@ -84,4 +84,4 @@ def _use_code(account: Account, secret: str, typed: str) -> bool:
 
 
 def _cipher() -> Cipher:
-    return Cipher(hmac.digest(current_keys().secret("log"), b"staff/totp", "sha256"))
+    return Cipher(current_keys().derive("staff/totp"))

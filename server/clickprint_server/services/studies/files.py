@@ -1,8 +1,6 @@
 """Keeping each study's files in the database too, so that a restore brings them back as they last were."""
 
-from collections.abc import Iterable
 from contextlib import suppress
-from pathlib import Path
 
 import sqlalchemy as sa
 
@@ -26,15 +24,12 @@ def keep_files() -> None:
     kept = kept_files()
     for folder in current_deployment().studies_dir.glob("*/"):
         with suppress(ConsentError, OSError):
-            present = {path.name: path.read_bytes() for path in _own_files(folder)}
+            # Whatever else lies in the folder, such as a scanned approval, is in the archives alone.
+            own = (path for path in folder.iterdir() if path.suffix.lower() in (".toml", ".md"))
+            present = {path.name: path.read_bytes() for path in own if path.is_file()}
             if present != kept.get(folder.name):
                 read_study(folder)
                 _store(folder.name, present, kept.get(folder.name, {}))
-
-
-def _own_files(folder: Path) -> Iterable[Path]:
-    """Whatever else lies in the folder, such as a scanned approval, is in the archives alone."""
-    return (path for path in folder.iterdir() if path.suffix.lower() in (".toml", ".md") and path.is_file())
 
 
 def _store(study: str, present: dict[str, bytes], kept: dict[str, bytes]) -> None:

@@ -1,5 +1,6 @@
 """Freezing a study's capture settings, with today's site lists, into a policy."""
 
+from functools import cache
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -20,9 +21,6 @@ PANEL_SITES = (
     "sona-systems.com",
 )
 """Their addresses carry the ids that would name a participant."""
-
-# A digest names one policy for ever, so this holds for any deployment that the process opens.
-_captures: dict[str, Capture] = {}
 
 
 def freeze_policy(settings: dict[str, Any], before: CapturePolicy | None = None) -> CapturePolicy:
@@ -61,7 +59,7 @@ def stored_policy(digest: str) -> CapturePolicy:
     return CapturePolicy.from_dict(db.session.get_one(Policy, digest).content)
 
 
+@cache
 def capture_for(digest: str) -> Capture:
-    if digest not in _captures:
-        _captures[digest] = Capture(stored_policy(digest))
-    return _captures[digest]
+    # A digest names one policy for ever, so this holds for any deployment that the process opens.
+    return Capture(stored_policy(digest))

@@ -45,11 +45,15 @@ def latest_version(study: Study, state: VersionState | None = None) -> Version |
     return db.session.scalar(query.filter_by(state=state) if state else query)
 
 
-def offered_version(study: Study) -> Version:
-    """What the join link shows: the active version or, until there is one, the newest as a rehearsal."""
-    version = latest_version(study, VersionState.ACTIVE) or latest_version(study)
+def newest_version(study: Study) -> Version:
+    version = latest_version(study)
     assert version, "a study is stored together with its first draft"
     return version
+
+
+def offered_version(study: Study) -> Version:
+    """What the join link shows: the active version or, until there is one, the newest as a rehearsal."""
+    return latest_version(study, VersionState.ACTIVE) or newest_version(study)
 
 
 def add_study(slug: str) -> None:
@@ -68,7 +72,7 @@ def sync_studies(only: str | None = None) -> None:
     """Read every study's folder. Changed terms become a new draft, and change nothing for participants."""
     for folder in study_folders(current_deployment().studies_dir):
         if only in (None, folder.name):
-            _sync_study(folder)
+            sync_study(read_folder(folder))
     keep_files()
 
 
@@ -78,10 +82,9 @@ def read_folder(folder: Path) -> StudyFile:
     return read_study(folder)
 
 
-def _sync_study(folder: Path) -> None:
+def sync_study(file: StudyFile) -> None:
     from clickprint_consent.forms import shortcomings
 
-    file = read_folder(folder)
     earlier = _policies_so_far(file.slug)
     policy = freeze_policy(file.settings, next(iter(earlier), None))
     refuse_private_hosts(policy, earlier)
@@ -242,9 +245,9 @@ def _set_approval_end(study: Study, expires: int | None, now: int) -> None:
 
 def _check_approval_dates(on: date, expires: date | None) -> None:
     # East of Greenwich, today is tomorrow.
-    if on > clock.as_datetime(clock.now() + AHEAD_OF_UTC).date():
+    if on > clock.as_date(clock.now() + AHEAD_OF_UTC):
         raise RefusedError(f"The day of approval, {on}, is in the future; write it as year-month-day.")
-    if expires and expires < max(on, clock.as_datetime(clock.now()).date()):
+    if expires and expires < max(on, clock.as_date(clock.now())):
         raise RefusedError(f"An approval that expires on {expires} has lapsed; give its present expiry.")
 
 

@@ -12,7 +12,7 @@ from clickprint_consent.states import Status, earliest_of
 from clickprint_server.core import clock
 from clickprint_server.services.consent.grants import activated_versions
 from clickprint_server.services.studies.policies import capture_for
-from clickprint_server.services.studies.versions import latest_version
+from clickprint_server.services.studies.versions import newest_version
 from clickprint_server.services.surveys.tokens import token_of
 from clickprint_server.services.surveys.triggers import triggering_visits
 from clickprint_server.storage.database import db, writing
@@ -77,8 +77,7 @@ def _latest_round(participant: Participant, prompt: Prompt, now: int) -> Round |
 
 def obstacles(study: Study) -> list[str]:
     """What can never open, by the study's files as they were last read."""
-    newest, activated = latest_version(study), activated_versions(study.id)
-    assert newest, "a study is stored together with its first draft"
+    newest, activated = newest_version(study), activated_versions(study.id)
     opening = (activated[0].activated_at if activated else None) or clock.now()
     capture = capture_for(newest.policy_digest)
     return [

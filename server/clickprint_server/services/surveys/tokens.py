@@ -1,6 +1,5 @@
 """The token that a survey gets in place of any id. It is derived, never stored, and opens nothing here."""
 
-import hmac
 from collections.abc import Iterable
 
 import sqlalchemy as sa
@@ -13,19 +12,14 @@ from clickprint_server.storage.tables.studies import Study
 
 
 def token_of(participant_id: str) -> str:
-    return _derive(current_keys().secret("log"), participant_id)
+    # The letter in front keeps a spreadsheet from taking it for a number.
+    return "t" + current_keys().derive(f"survey/{participant_id}").hex()[:20]
 
 
 def owners_of(study: Study, texts: Iterable[str]) -> dict[str, str]:
     """The participant behind each text that is the token of somebody who is not erased."""
-    secret = current_keys().secret("log")
     query = (
         sa.select(Participant.id).filter_by(study_id=study.id).where(Participant.own_status != Status.ERASED)
     )
-    owners = {_derive(secret, person): person for person in db.session.scalars(query)}
+    owners = {token_of(person): person for person in db.session.scalars(query)}
     return {text: owner for text in texts if (owner := owners.get(text.strip().lower()))}
-
-
-def _derive(secret: bytes, participant_id: str) -> str:
-    # The letter in front keeps a spreadsheet from taking it for a number.
-    return "t" + hmac.digest(secret, f"survey/{participant_id}".encode(), "sha256").hex()[:20]

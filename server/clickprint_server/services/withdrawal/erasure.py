@@ -77,9 +77,7 @@ def check(participant: Participant) -> list[str]:
             left = stores.leftovers(participant)
         if not left and erasure.checked_at is None and _reaches_backups(participant):
             erasure.checked_at = clock.now()
-            log.append(
-                participant.study_id, EntryKind.ERASURE_CHECKED, log.SYSTEM, participant=participant.id
-            )
+            log.append_about(participant, EntryKind.ERASURE_CHECKED, log.SYSTEM)
     return left
 
 

@@ -30,6 +30,4 @@ def end_consent(participant: Participant, status: Status, kind: EntryKind, recor
 
 def log_record(participant: Participant, kind: EntryKind, record: journal.Record, **details: str) -> int:
     """Enter what a journal record did to a participant in the consent log, under its actor and time."""
-    return log.append(
-        participant.study_id, kind, record["actor"], participant=participant.id, at=record["at"], **details
-    )
+    return log.append_about(participant, kind, record["actor"], at=record["at"], **details)

@@ -1,6 +1,6 @@
 """The tables. Importing any of them registers all, as migrations and erasures need."""
 
-from clickprint_server.storage.tables import (
+from clickprint_server.storage.tables import (  # noqa: F401
     browsing,
     devices,
     exports,
@@ -19,23 +19,3 @@ from clickprint_server.storage.tables import (
     web,
     withdrawal,
 )
-
-__all__ = [
-    "browsing",
-    "devices",
-    "exports",
-    "jobs",
-    "log",
-    "monitoring",
-    "participants",
-    "payments",
-    "recognition",
-    "recruiting",
-    "retention",
-    "staff",
-    "state",
-    "studies",
-    "surveys",
-    "web",
-    "withdrawal",
-]
