@@ -54,7 +54,7 @@ class Site(Text):
             return idna.encode(host, uts46=True).decode()
         except idna.IDNAError:
             raise ValidationError(
-                f'{typed!r} is not a site; write each host by itself, as in ["example.com", "example.org"].'
+                f"{typed!r} is not a site; write each host by itself and with no path, as in example.com."
             ) from None
 
 

@@ -7,10 +7,15 @@ from typing import Any
 from marshmallow import ValidationError, fields, validate
 
 from clickprint_consent.budget import DEFAULT_BUDGET
+from clickprint_consent.descriptions import Effect, about
 from clickprint_consent.fields import Day, Site, Table, Whole, Word, list_of
 
-CEILINGS = ("matched", "unique", "singled_out")
 DEFAULT_CEILING = {"matched": 0.25}
+CEILINGS = {
+    "matched": f"Their later browsing is matched to their earlier ({DEFAULT_CEILING['matched']} by default)",
+    "unique": "Their four top sites are nobody else's",
+    "singled_out": "Found by someone who knows the site and hour of four of their visits",
+}
 
 
 def ceiling_of(section: Mapping[str, Any]) -> dict[str, float]:
@@ -53,34 +58,96 @@ def _counted_alike(waves: dict[str, Any]) -> None:
 class ProfileSection(Table):
     """A setting that is left out is that of the built-in profile ``base``."""
 
-    base = Word(
-        ("pseudonymous", "deidentified", "genres", "measures", "aggregate", "public"),
-        load_default="deidentified",
+    base = about(
+        Word(
+            ("pseudonymous", "deidentified", "genres", "measures", "aggregate", "public"),
+            load_default="deidentified",
+        ),
+        "Built-in profile to start from",
+        "Whatever is not set here is as in that profile.",
     )
-    sites = Word(("url", "domain", "genre"))
-    k = _whole(1)
-    sensitive_kinds = fields.List(fields.String())
-    sensitive_sites = list_of(Site(), required=False)
-    keep_urls = list_of(Site(), required=False)
-    queries = fields.Boolean()
-    titles = fields.Boolean()
-    automatic = fields.Boolean()
-    shift_dates = fields.Boolean()
-    time_zone = fields.Boolean()
-    time_step = _whole(0)
-    duration_step = _whole(0)
-    genres = fields.List(fields.String())
-    classes = fields.String()
-    epsilon = fields.Float()
+    sites = about(
+        Word(("url", "domain", "genre")), "Detail of sites", "Whole addresses are for the study team alone."
+    )
+    k = about(_whole(1), "Fewest people for a site", "A domain seen by fewer gives way to its genre.")
+    sensitive_kinds = about(
+        fields.List(fields.String()), "Genres to hide", "Such as health. Their sites become other."
+    )
+    sensitive_sites = about(
+        list_of(Site(), required=False), "Sites to hide", "They become other, whatever else is kept."
+    )
+    keep_urls = about(
+        list_of(Site(), required=False),
+        "Sites whose addresses are kept",
+        "However few people saw them, so list only public sites.",
+    )
+    queries = about(fields.Boolean(), "Keep queries", "What follows the ? can hold search terms.")
+    titles = about(fields.Boolean(), "Keep titles", "They can name people, so they are for the team alone.")
+    automatic = about(
+        fields.Boolean(), "Keep pages that loaded by themselves", "They are no choice of the person's."
+    )
+    shift_dates = about(fields.Boolean(), "Shift dates", "True dates make people easier to find.")
+    time_zone = about(fields.Boolean(), "Keep the time zone", "It goes only with true dates.")
+    time_step = about(_whole(0), "Seconds to round times to", "0 keeps them exact.")
+    duration_step = about(_whole(0), "Seconds to round durations to", "0 keeps them exact.")
+    genres = about(
+        fields.List(fields.String()), "Genres to measure", "The classes of measures, such as news."
+    )
+    classes = about(
+        fields.String(), "List of classes", "For measures: the name of a file in the study's folder."
+    )
+    epsilon = about(fields.Float(), "Epsilon", "For public. The lower it is, the more noise is added.")
 
 
 class Section(Table):
-    k = _whole(1, load_default=5)
-    ceiling = fields.Dict(
-        fields.String(validate=validate.OneOf(CEILINGS)),
-        fields.Float(validate=validate.Range(0, 1, error="Give a share from 0 to 1, such as 0.5.")),
-        load_default=dict,
+    k = about(
+        _whole(1, load_default=5),
+        "Fewest people for a site",
+        "A domain seen by fewer people gives way to its genre, in every profile but pseudonymous.",
     )
-    privacy_budget = fields.Float(validate=validate.Range(min=0), load_default=DEFAULT_BUDGET)
-    waves = fields.Dict(fields.String(), WaveStart(), load_default=dict, validate=_counted_alike)
-    profiles = fields.Dict(fields.String(), fields.Nested(ProfileSection), load_default=dict)
+    ceiling = about(
+        fields.Dict(
+            fields.String(validate=validate.OneOf(CEILINGS)),
+            fields.Float(validate=validate.Range(0, 1, error="Give a share from 0 to 1, such as 0.5.")),
+            load_default=dict,
+        ),
+        "Ceiling on risk",
+        "An export for an outside recipient is refused if its risk report is above any of these shares of "
+        "people, from 0 to 1. Exports of visits match most people, so sharing them takes a higher one.",
+        effect=Effect.BOTH,
+        options=CEILINGS,
+        example=DEFAULT_CEILING,
+    )
+    privacy_budget = about(
+        fields.Float(validate=validate.Range(min=0), load_default=DEFAULT_BUDGET),
+        "Privacy budget",
+        "The most epsilon for all of the study's public exports together. Each spends 3 by default.",
+        example=round(DEFAULT_BUDGET),
+    )
+    waves = about(
+        fields.Dict(
+            about(fields.String(), "Name", "Exports show it."),
+            about(
+                WaveStart(), "First day", "Days since each person's enrolment, or a date such as 2030-01-07."
+            ),
+            load_default=dict,
+            validate=_counted_alike,
+        ),
+        "Waves",
+        "Phases of the study, each with its first day. Sessions get their wave before dates are shifted.",
+        item="wave",
+        example={"before": 0, "after": 14},
+    )
+    profiles = about(
+        fields.Dict(
+            about(fields.String(), "Name", "An export is asked for by it."),
+            fields.Nested(ProfileSection),
+            load_default=dict,
+        ),
+        "Own profiles",
+        "A profile says how much detail an export keeps.",
+        item="profile",
+        example={
+            "news": {"base": "deidentified", "shift_dates": False, "keep_urls": ["bbc.co.uk", "spiegel.de"]}
+        },
+    )

@@ -4,6 +4,7 @@ from math import prod
 
 from marshmallow import ValidationError, fields, validate
 
+from clickprint_consent.descriptions import about
 from clickprint_consent.fields import Table, Text, list_of
 
 MAX_STRATA = 500
@@ -23,10 +24,23 @@ def _few_and_distinct(strata: dict[str, list[str]]) -> None:
 
 
 class Section(Table):
-    strata = fields.Dict(
-        keys=Text(validate=validate.Regexp(r"(?!lang$)[\w-]+\Z", error="Give only the parameter's name.")),
-        values=list_of(Level(), validate=validate.Length(min=1)),
-        load_default=dict,
-        validate=_few_and_distinct,
-        error_messages={"invalid": 'List the levels, as in strata.age = ["young", "old"].'},
+    strata = about(
+        fields.Dict(
+            keys=about(
+                Text(validate=validate.Regexp(r"(?!lang$)[\w-]+\Z", error="Give only the parameter's name.")),
+                "Parameter",
+                "Its name in the join link, such as age.",
+            ),
+            values=about(
+                list_of(Level(), validate=validate.Length(min=1)),
+                "Levels",
+                "Its values, such as young and old. Any other falls into a further stratum.",
+            ),
+            load_default=dict,
+            validate=_few_and_distinct,
+            error_messages={"invalid": 'List the levels, as in strata.age = ["young", "old"].'},
+        ),
+        "Strata",
+        "The join link names a person's group, as in /join/main?age=young.",
+        item="parameter",
     )

@@ -5,6 +5,7 @@ from typing import Any
 
 from marshmallow import ValidationError, fields, post_load, validate, validates_schema
 
+from clickprint_consent.descriptions import Effect, about
 from clickprint_consent.fields import Day, Localised, Site, Table, Text, Whole, list_of
 from clickprint_consent.sections.arms import ArmName
 
@@ -33,20 +34,37 @@ def _days(least: int, default: int | None) -> Whole:
 class Prompt(Table):
     """What surveys and messages share: when they are offered, and to whom."""
 
-    name = Text(
-        required=True,
-        validate=validate.Regexp(r"[a-z0-9-]{1,40}\Z", error="Use lower-case letters, digits and hyphens."),
+    name = about(
+        Text(
+            required=True,
+            validate=validate.Regexp(
+                r"[a-z0-9-]{1,40}\Z", error="Use lower-case letters, digits and hyphens."
+            ),
+        ),
+        "Short name",
+        "Openings are counted under it, so keep it once people have been asked.",
     )
-    title = Localised(required=True)
-    arms = list_of(ArmName())
-    after_days = _days(0, 0)
-    on = Day(load_default=None)
-    at_end = fields.Boolean(load_default=False)
-    after_visit = list_of(Site())
-    every_days = _days(1, None)
-    rounds = _days(1, None)
-    daily_limit = Whole(load_default=None, validate=validate.Range(1, 24))
-    open_days = _days(1, None)
+    title = about(Localised(required=True), "Title", "What participants see.")
+    arms = about(list_of(ArmName()), "Arms", "Who gets it. With no arm named, everybody does.")
+    after_days = about(_days(0, 0), "Opens after days", "Counted from each person's enrolment.")
+    on = about(Day(load_default=None), "Or opens on a date", "At the start of that day, in UTC.")
+    at_end = about(
+        fields.Boolean(load_default=False), "Or opens at the end", "When each person's own recording ends."
+    )
+    after_visit = about(
+        list_of(Site()),
+        "Or opens after a visit to these sites",
+        "Opening a survey then tells its service of the visit, so the form names the sites.",
+        effect=Effect.AMENDMENT,
+    )
+    every_days = about(_days(1, None), "Days between rounds", "Without it, there is one round.")
+    rounds = about(_days(1, None), "Number of rounds", "Without it, they go on to the end.")
+    daily_limit = about(
+        Whole(load_default=None, validate=validate.Range(1, 24)),
+        "Most rounds a day",
+        "For those after a visit. By default, 1.",
+    )
+    open_days = about(_days(1, None), "Days for which a round is open", "By default 7, and 1 after a visit.")
 
     @validates_schema
     def _has_one_schedule(self, prompt: dict[str, Any], **_: Any) -> None:
@@ -69,7 +87,30 @@ class Prompt(Table):
 
 
 class Survey(Prompt):
-    url = WebAddress("token", "round", "language", required=True)
+    url = about(
+        WebAddress("token", "round", "language", required=True),
+        "Address",
+        "The link from your survey tool. It can hold {token}, {round} and {language}; "
+        "the token is added if it is not there.",
+    )
 
 
-FIELD = list_of(fields.Nested(Survey))
+FIELD = about(
+    list_of(fields.Nested(Survey)),
+    "Surveys",
+    "They are offered in the extension and on the participant's page. Have each save the token that "
+    "stands in for the participant, since an export joins the answers by it.",
+    effect=Effect.AT_ONCE,
+    item="survey",
+    example=[
+        {
+            "name": "weekly",
+            "title": {"en": "Your week online", "de": "Ihre Woche im Netz"},
+            "url": "https://example.qualtrics.com/jfe/form/SV_123?token={token}&round={round}",
+            "after_days": 7,
+            "every_days": 7,
+            "rounds": 4,
+            "open_days": 3,
+        }
+    ],
+)

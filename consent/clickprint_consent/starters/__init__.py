@@ -1,14 +1,29 @@
 """The study file and consent forms that a new study starts from."""
 
+import tomllib
 from collections.abc import Mapping
+from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-import tomlkit
-
-from clickprint_consent import sections
+from clickprint_consent.errors import ConsentError
 from clickprint_consent.study_file import STUDY_FILE
+
+
+@dataclass(frozen=True)
+class Template:
+    """A study design. It leaves open only what the lab alone can know."""
+
+    title: str
+    summary: str
+    settings: dict[str, Any]
+
+
+TEMPLATES = {
+    name: Template(**template)
+    for name, template in tomllib.loads(files(__name__).joinpath("templates.toml").read_text("utf-8")).items()
+}
 
 EXAMPLE: dict[str, dict[str, Any]] = {
     "study": {
@@ -35,29 +50,41 @@ EXAMPLE: dict[str, dict[str, Any]] = {
 """Answers to every prompt of the starter, for the demo."""
 
 
-def write_study(folder: Path, *changes: Mapping[str, Any]) -> None:
-    """Write the starters into a new folder, with each of ``changes`` laid over the study file in turn."""
-    starters = files(__name__)
-    further = sorted((file for file in files(sections).iterdir() if file.name.endswith(".toml")), key=str)
-    texts = [file.read_text(encoding="utf-8") for file in (starters.joinpath(STUDY_FILE), *further)]
+def write_study(folder: Path, *changes: Mapping[str, Any], template: str | None = None) -> None:
+    """Write a new study's folder, with each of ``changes`` laid over the study file in turn."""
+    # Imported here, so that a command can list the templates without loading the schemas.
+    from clickprint_consent.starters.study_text import study_text
+
+    if template and template not in TEMPLATES:
+        raise ConsentError(f"There is no template {template}; choose from {', '.join(TEMPLATES)}.")
     folder.mkdir(parents=True)
-    (folder / STUDY_FILE).write_text("\n".join(texts), encoding="utf-8")
-    for form in starters.iterdir():
-        if form.name.endswith(".md"):
-            (folder / form.name).write_bytes(form.read_bytes())
+    text = study_text(TEMPLATES[template].settings if template else {})
+    (folder / STUDY_FILE).write_text(text, encoding="utf-8")
+    for name, form in starter_forms().items():
+        (folder / name).write_bytes(form)
     if changes:
         change_study(folder, *changes)
 
 
+def starter_forms() -> dict[str, bytes]:
+    """By the file's name."""
+    return {form.name: form.read_bytes() for form in files(__name__).iterdir() if form.name.endswith(".md")}
+
+
 def change_study(folder: Path, *changes: Mapping[str, Any]) -> None:
     """Set values in a study file, by section, and keep its comments."""
+    from clickprint_consent.toml_text import rewritten
+
     path = folder / STUDY_FILE
-    document = tomlkit.parse(path.read_text(encoding="utf-8-sig"))
-    for change in changes:
-        for section, values in change.items():
-            if isinstance(values, Mapping):
-                document.setdefault(section, {}).update(values)
-            else:
-                document.pop(section, None)
-                document[section] = values
-    path.write_text(tomlkit.dumps(document), encoding="utf-8")
+    text = path.read_text(encoding="utf-8-sig")
+    path.write_text(rewritten(text, _laid_over(tomllib.loads(text), *changes)), encoding="utf-8")
+
+
+def _laid_over(*layers: Mapping[str, Any]) -> dict[str, Any]:
+    settings: dict[str, Any] = {}
+    for layer in layers:
+        for section, values in layer.items():
+            settings[section] = (
+                {**settings.get(section, {}), **values} if isinstance(values, Mapping) else values
+            )
+    return settings
