@@ -5,43 +5,20 @@ rates   false accepts and false alarms of calibrated models, beside the rates as
 """
 
 import argparse
-from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 import clickprint as cp
 from clickprint.cores import in_parallel
 from clickprint.evaluation import forward_split
-from tests.rig.truths import TRUTHS, study
+from tests.rig.truths import TRUTHS, searches, study
 
 SEEDS = {2: 100, 5: 80, 12: 40, 30: 20, 100: 10}
 """The studies simulated for each number of people."""
 DAYS = (3, 14, 60)
 _STRANGERS = 10
-
-
-def searches(truth: str, people: int, days: int, seeds: Iterable[int]) -> pd.DataFrame:
-    """A row for each study: what the search claimed, and whether its intervals hold the mean of all."""
-    results = [cp.search(study(truth, people, days, seed), jobs=1) for seed in seeds]
-    levels = pd.concat({seed: result.levels for seed, result in enumerate(results)})
-    mean = levels.groupby("agg")["accuracy"].transform("mean")
-    covered = mean.between(levels["low"], levels["high"]).groupby(level=0).mean()
-    causes = pd.Series([result.shortfall and result.shortfall.cause for result in results])
-    return pd.DataFrame(
-        {
-            "truth": truth,
-            "people": people,
-            "days": days,
-            "level claimed": [result.evidence for result in results],
-            "difference claimed": [result.significance.evidence for result in results],
-            "told that more will not help": causes.isin(["chance", "levelled off"]),
-            # The calendar's studies are of ten kinds, which share no mean.
-            "coverage": np.nan if truth == "calendar only" else covered,
-        }
-    )
 
 
 def search_tables(share: float) -> None:

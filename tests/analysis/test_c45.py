@@ -10,9 +10,9 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.utils.estimator_checks import check_estimator
 
 import clickprint as cp
-from benchmarks import trees
 from clickprint.c45.tree import SortedTable
 from clickprint.simulation import simulate
+from tests.rig import weka
 
 
 def noisy_table(rows=300, seed=0):
@@ -49,10 +49,10 @@ def test_passes_scikit_learns_estimator_checks():
 
 
 def test_agrees_with_wekas_j48_on_twelve_tables(tmp_path):
-    if not (trees.WEKA.exists() and shutil.which("java")):
+    if not (weka.WEKA.exists() and shutil.which("java")):
         pytest.skip("needs Weka: apt-get install weka")
 
-    compared = pd.DataFrame(trees.agreement(simulate(25, sessions=40, visits_per_session=4), tmp_path))
+    compared = pd.DataFrame(weka.agreement(simulate(25, sessions=40, visits_per_session=4), tmp_path))
 
     assert len(compared) == 12
     assert (compared["accuracy"] - compared["weka_accuracy"]).abs().mean() < 0.01

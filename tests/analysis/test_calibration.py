@@ -1,35 +1,27 @@
 """A quick, seeded part of the calibration benchmark."""
 
-import importlib
-from pathlib import Path
-
 import numpy as np
 import pytest
 
 from clickprint.evaluation import person_interval
-
-
-@pytest.fixture
-def searches(monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
-    return importlib.import_module("calibration").searches
+from tests.rig.truths import searches
 
 
 @pytest.mark.parametrize(("truth", "people", "days"), [("no signal", 2, 3), ("calendar only", 6, 8)])
-def test_people_who_browse_alike_give_a_claim_in_at_most_one_study_of_twenty(searches, truth, people, days):
+def test_people_who_browse_alike_give_a_claim_in_at_most_one_study_of_twenty(truth, people, days):
     runs = searches(truth, people, days, range(20))
 
     assert runs["level claimed"].mean() <= runs["difference claimed"].mean() <= 0.05
 
 
-def test_a_strong_signal_is_found_and_intervals_cover(searches):
+def test_a_strong_signal_is_found_and_intervals_cover():
     runs = searches("strong", 5, 14, range(15))
 
     assert runs["level claimed"].mean() >= 0.9
     assert runs["coverage"].mean() >= 0.93
 
 
-def test_a_short_pilot_with_a_signal_is_not_told_that_more_data_will_not_help(searches):
+def test_a_short_pilot_with_a_signal_is_not_told_that_more_data_will_not_help():
     assert not searches("weak", 8, 3, range(10))["told that more will not help"].any()
 
 

@@ -1,1 +1,1 @@
-"""What benchmarks and tests set up: deployments, collectors, PostgreSQL and simulated devices."""
+"""What benchmarks and tests set up: deployments, collectors, PostgreSQL, peers and simulated data."""

@@ -1,9 +1,12 @@
 """Simulated studies in which the truth is known: how much people differ, and when they took part."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+
+import clickprint as cp
 
 _SITES = 300
 _OWN_SITES = 12
@@ -67,6 +70,27 @@ def study(name: str, people: int, days: int, seed: int) -> pd.DataFrame:
             "domain": hosts,
             "genre": "unknown",
             "session": session,
+        }
+    )
+
+
+def searches(truth: str, people: int, days: int, seeds: Iterable[int]) -> pd.DataFrame:
+    """A row for each study: what the search claimed, and whether its intervals hold the mean of all."""
+    results = [cp.search(study(truth, people, days, seed), jobs=1) for seed in seeds]
+    levels = pd.concat({seed: result.levels for seed, result in enumerate(results)})
+    mean = levels.groupby("agg")["accuracy"].transform("mean")
+    covered = mean.between(levels["low"], levels["high"]).groupby(level=0).mean()
+    causes = pd.Series([result.shortfall and result.shortfall.cause for result in results])
+    return pd.DataFrame(
+        {
+            "truth": truth,
+            "people": people,
+            "days": days,
+            "level claimed": [result.evidence for result in results],
+            "difference claimed": [result.significance.evidence for result in results],
+            "told that more will not help": causes.isin(["chance", "levelled off"]),
+            # The calendar's studies are of ten kinds, which share no mean.
+            "coverage": np.nan if truth == "calendar only" else covered,
         }
     )
 
