@@ -20,11 +20,11 @@ from clickprint_server.core import files
 from clickprint_server.core.errors import RefusedError
 from clickprint_server.operations import doctor
 from clickprint_server.operations.scripted import ScriptedPerson
+from clickprint_server.operations.tasks import BACKUPS, COVERAGE, MIRROR
 from clickprint_server.services.browsing import windows
 from clickprint_server.services.browsing.study import study_visits
 from clickprint_server.services.devices import allowance
 from clickprint_server.services.jobs import running, work
-from clickprint_server.services.monitoring import coverage
 from clickprint_server.services.withdrawal.deletion import Selection, delete
 from clickprint_server.services.withdrawal.pausing import pause
 from clickprint_server.storage import database, journal
@@ -33,7 +33,7 @@ from clickprint_server.storage.tables.browsing import Batch
 from clickprint_server.web.api.schemas import MAX_NUMBER
 from tests.server.browsing import browse, stored_events, stored_urls
 from tests.server.operations.devices import RemoteDevice
-from tests.server.running import BOTH_BACKUPS
+from tests.server.running import run_tasks
 from tests.server.scenes import faults, on_person, on_study
 from tests.server.services.exports.exporting import browsing_person, export, rows
 from tests.server.staff import CONSOLE, staff_member
@@ -97,8 +97,7 @@ def assert_carries_on(study, cli, folder, clock, tmp_path, start_app):
     app = start_app(folder)
     with app.app_context():
         assert [found for found in doctor.examine("127.0.0.1") if found.stops_collector] == []
-        BOTH_BACKUPS.run()
-        coverage.catch_up()
+    run_tasks(app, MIRROR, BACKUPS, COVERAGE)
     assert study.bystander.device.upload(browse(clock, "later.com")).json["stored"] == 3
     assert "later.com" in study.bystander.sign_in().get("/me/visits").text
     assert ScriptedPerson(app).join("/join/main").pair().check_in().status_code == 200

@@ -6,9 +6,9 @@ import pytest
 from clickprint_server.core.settings import Deployment, write_settings
 from clickprint_server.operations.backups import create
 from clickprint_server.operations.scheduler import run_task
+from clickprint_server.operations.tasks import BACKUPS
 from clickprint_server.web.logs import JsonFormatter
 from tests.rig.processes import free_port
-from tests.server.running import BOTH_BACKUPS
 from tests.studies import only_sqlite
 
 PUBLIC = "https://study.example.org"
@@ -174,7 +174,7 @@ def test_daily_backup_that_cannot_be_taken_is_explained(cli, folder, tmp_path, d
 @only_sqlite
 def test_refused_daily_backup_is_logged_with_its_cause(folder, start_app, tmp_path, caplog):
     write_settings(folder, backup_dir=str(tmp_path / "disk"), key_backup_dir=str(tmp_path / "disk"))
-    run_task(start_app(folder), BOTH_BACKUPS)
+    run_task(start_app(folder), BACKUPS)
     assert "among the keys" in json.loads(JsonFormatter().format(caplog.records[-1]))["cause"]
 
 

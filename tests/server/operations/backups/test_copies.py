@@ -8,13 +8,14 @@ from clickprint_consent.starters import change_study
 from clickprint_consent.study_file import read_study
 from clickprint_server.core.settings import write_settings
 from clickprint_server.operations.scripted import ScriptedPerson
+from clickprint_server.operations.tasks import BACKUPS, ERASURES, MIRROR
 from clickprint_server.services.withdrawal import erasure
 from clickprint_server.storage import database
 from clickprint_server.storage.database import db, writing
 from clickprint_server.storage.tables.studies import StudyFileCopy
 from tests.server.browsing import browse, stored_urls
 from tests.server.operations.backups.contents import contents
-from tests.server.running import BOTH_BACKUPS
+from tests.server.running import run_tasks
 from tests.studies import only_sqlite
 
 
@@ -35,19 +36,17 @@ def live(folder, tmp_path, start_app, person, device, clock):
     """The keys' backup and the daily archives of a deployment that has run for two days."""
     device.upload(browse(clock, "example.com"))
     write_settings(folder, backup_dir=str(tmp_path / "daily"), key_backup_dir=str(tmp_path / "mirror"))
-    with start_app(folder).app_context():
-        for _ in range(2):
-            BOTH_BACKUPS.run()
-            clock.advance(days=1)
+    app = start_app(folder)
+    for _ in range(2):
+        run_tasks(app, MIRROR, BACKUPS)
+        clock.advance(days=1)
     return tmp_path / "mirror", tmp_path / "daily"
 
 
 def run_for_months(app, clock):
-    with app.app_context():
-        for _ in range(3):
-            clock.advance(days=60)
-            BOTH_BACKUPS.run()
-            erasure.finish_interrupted()
+    for _ in range(3):
+        clock.advance(days=60)
+        run_tasks(app, MIRROR, BACKUPS, ERASURES)
 
 
 @only_sqlite

@@ -8,10 +8,11 @@ import pytest
 from clickprint_server.core.settings import write_settings
 from clickprint_server.operations.backups import create
 from clickprint_server.operations.scripted import ScriptedPerson
+from clickprint_server.operations.tasks import BACKUPS, MIRROR
 from clickprint_server.services.participants.enrolment import by_id
 from clickprint_server.services.withdrawal.deletion import Selection, delete
 from tests.server.browsing import browse
-from tests.server.running import BOTH_BACKUPS, run_for
+from tests.server.running import run_for, run_tasks
 from tests.studies import only_sqlite
 
 pytestmark = only_sqlite
@@ -53,8 +54,7 @@ def test_keys_backup_that_was_out_of_reach_catches_up(app, folder, person, tmp_p
     person.submit("/me/erase")
     newcomer = ScriptedPerson(app).join("/join/main")
     (tmp_path / "unmounted").rename(mirror)
-    with app.app_context():
-        BOTH_BACKUPS.run()
+    run_tasks(app, MIRROR, BACKUPS)
     assert held_in(tmp_path, key) == []
     assert len(list(mirror.rglob(f"{newcomer.id}.key"))) == 2
 
@@ -74,8 +74,7 @@ def test_former_keys_backup_loses_erased_keys_too(cli, folder, person, tmp_path,
     key = (folder / "keys" / "browsing" / f"{person.id}.key").read_bytes()
     assert len(held_in(tmp_path, key)) == 3
     cli("erase", person.id, "--dir", folder, "--yes")
-    with start_app(folder).app_context():
-        BOTH_BACKUPS.run()
+    run_tasks(start_app(folder), MIRROR, BACKUPS)
     assert held_in(tmp_path, key) == []
     assert "earlier copy of the keys" in cli("doctor", "--dir", folder).out
 
@@ -90,9 +89,9 @@ def test_backup_with_deleted_browsing_becomes_unreadable(
         delete(by_id(person.id), Selection(site="example.com", end=clock.now), "participant")
         clock.advance(days=100)
         create.back_up(tmp_path / "new.zip")
-    run_for(app, clock, days=13, task=BOTH_BACKUPS)
+    run_for(app, clock, days=13, tasks=(MIRROR, BACKUPS))
     assert held_in(tmp_path, key)
-    run_for(app, clock, days=1, task=BOTH_BACKUPS)
+    run_for(app, clock, days=1, tasks=(MIRROR, BACKUPS))
     assert held_in(tmp_path, key) == []
     assert "use a newer backup" in restore(tmp_path / "old.zip").err
     assert restore(tmp_path / "new.zip").status == 0
@@ -103,13 +102,13 @@ def test_backup_with_nothing_deleted_since_lasts(app, person, clock, tmp_path, r
         for name in ("old.zip", "new.zip"):
             create.back_up(tmp_path / name)
             clock.advance(days=400)
-    run_for(app, clock, days=9, task=BOTH_BACKUPS)
+    run_for(app, clock, days=9, tasks=(MIRROR, BACKUPS))
     assert restore(tmp_path / "old.zip").status == 0
 
 
 def test_daily_backups_are_taken_and_thinned_by_themselves(daily_app, clock, tmp_path):
     counts = []
     for days in (0.5, 0.5, 1, 13, 1):
-        run_for(daily_app, clock, days=days, task=BOTH_BACKUPS)
+        run_for(daily_app, clock, days=days, tasks=(MIRROR, BACKUPS))
         counts.append(len(list((tmp_path / "daily").glob("*.zip"))))
     assert counts == [1, 2, 3, 4, 4]

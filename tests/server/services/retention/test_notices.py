@@ -11,18 +11,17 @@ from clickprint_consent.states import DAY_MS, months_after
 from clickprint_server.core.clock import as_date
 from clickprint_server.core.settings import write_settings
 from clickprint_server.operations.scripted import ScriptedPerson
-from clickprint_server.operations.tasks import RECONCILIATION as audit_chores
-from clickprint_server.operations.tasks import RETENTION
+from clickprint_server.operations.tasks import BACKUPS, MIRROR, RECONCILIATION, RETENTION
 from clickprint_server.services.participants import identities
 from clickprint_server.services.retention_dates import running_time
 from tests.server.browsing import browse, stored_urls
-from tests.server.running import BOTH_BACKUPS as backup_chores
-from tests.server.running import run_for
+from tests.server.running import run_for, run_tasks
 from tests.server.scenes import amend, join, logged, on_person
 from tests.server.staff import CONSOLE, staff_member
 from tests.server.web.reading import text
 from tests.studies import only_sqlite, serving, wait_for
 
+ALL_TASKS = (RETENTION, MIRROR, BACKUPS, RECONCILIATION)
 TOKEN = "a-token-that-is-long-enough"
 short = pytest.mark.study(retention={"identity_months": 2, "browsing_months": 3, "consent_months": 6})
 
@@ -58,19 +57,13 @@ def held(person):
 EVERYTHING = ("panel-1", ["example.com"])
 
 
-def start(app, *tasks):
-    with app.app_context():
-        for task in tasks or (RETENTION, backup_chores, audit_chores):
-            task.run()
-
-
 @pytest.fixture
 def announced(folder, start_app, command, caplog):
     """Whether the console, doctor, the log and the metrics each announce the end of the browsing."""
 
     def look():
         caplog.clear()
-        start(app := start_app(folder), RETENTION)
+        run_tasks(app := start_app(folder), RETENTION)
         metrics = app.test_client().get("/metrics", headers={"Authorization": f"Bearer {TOKEN}"}).text
         said = (
             text(staff_member(app, "analyst").get(CONSOLE)),
@@ -112,7 +105,7 @@ def test_clock_far_ahead_locks_the_data_and_putting_it_right_unlocks_it(
 def test_no_change_of_the_clock_shortens_a_notice(app, person, clock):
     for _ in range(10):
         clock.advance(days=1100)
-        start(app, RETENTION)
+        run_tasks(app, RETENTION)
     assert held(person) == EVERYTHING
 
 
@@ -121,7 +114,7 @@ def test_no_change_of_the_clock_shortens_a_notice(app, person, clock):
 def test_leap_of_the_clock_does_not_use_a_notice_that_has_run(app, person, clock):
     run_for(app, clock, days=45)
     clock.advance(days=1100)
-    start(app)
+    run_tasks(app, *ALL_TASKS)
     assert held(person) == EVERYTHING
 
 
@@ -159,10 +152,10 @@ def test_in_normal_running_it_is_announced_30_days_ahead_and_goes_on_the_day(
     assert announced() == [True] * 4
     run_for(app, clock, days=29)
     clock.now = due
-    start(app, RETENTION)
+    run_tasks(app, RETENTION)
     assert (stored_urls(person), command("sessions").status) == (["example.com"], 0)
     clock.now += 1
-    start(app, RETENTION)
+    run_tasks(app, RETENTION)
     assert held(person) == (None, [])
 
 
@@ -240,7 +233,7 @@ def test_study_with_no_end_loses_nothing_while_in_touch_and_is_warned_once_silen
 @pytest.mark.usefixtures("browsed")
 def test_clock_ahead_takes_no_archive_and_stops_no_daily_task(app, command, clock, tmp_path):
     def done():
-        start(app)
+        run_tasks(app, *ALL_TASKS)
         return len(list((tmp_path / "daily").glob("*.zip"))), len(logged(app, "reconciliation"))
 
     counts = []
@@ -258,9 +251,9 @@ def test_contact_under_a_clock_that_was_ahead_keeps_nothing_past_its_date(app, p
     right = clock.now
     clock.advance(days=50)
     device.check_in(sent_at=right)
-    start(app, RETENTION)
+    run_tasks(app, RETENTION)
     clock.now = right + DAY_MS
-    start(app, RETENTION)
+    run_tasks(app, RETENTION)
     assert "Wrong clock" not in text(staff_member(app, "analyst").get(CONSOLE))
     run_for(app, clock, days=70)
     run_for(app, clock, days=24)
@@ -274,11 +267,11 @@ def test_contact_under_a_clock_that_was_ahead_keeps_nothing_past_its_date(app, p
 def test_clock_that_was_behind_brings_no_date_nearer(app, command, device, clock, days_back):
     clock.advance(days=45)
     device.check_in()
-    start(app, RETENTION)
+    run_tasks(app, RETENTION)
     dates = command("study", "check").out
     for days in (-days_back, days_back):
         clock.advance(days=days)
-        start(app, RETENTION)
+        run_tasks(app, RETENTION)
         assert ("Put the clock right" in command("doctor").out) == (days < -45)
     assert command("study", "check").out == dates
 
