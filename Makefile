@@ -11,8 +11,10 @@ PLATFORMS := x86_64-manylinux_2_28 aarch64-manylinux_2_28 aarch64-apple-darwin x
 demo: $(READY)
 	$(BIN)/clickprint demo --dir demo $(ARGS)
 
+# A file's tests share a worker, and so its module's fixtures. Containers often turn off Python's cache of
+# compiled modules, which each of the tests' many processes would then compile again.
 test: $(READY)
-	$(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal $(ARGS)
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: lint-python lint-extension
 
