@@ -4,6 +4,7 @@ from collections.abc import Callable
 from enum import Enum, auto
 from typing import Any, TypeVar
 
+import sqlalchemy as sa
 from flask import abort, current_app, flash, g, redirect, request, session, url_for
 from flask.typing import ResponseReturnValue
 
@@ -23,6 +24,7 @@ CONSOLE = "/console/studies/<study_id>"
 """The start of a staff route within one study. The view gets the study from `current_study`."""
 
 View = TypeVar("View", bound=Callable[..., Any])
+Row = TypeVar("Row")
 
 
 class Permission(Enum):
@@ -210,6 +212,6 @@ def staff_actor() -> str:
     return current_account().actor
 
 
-def participant_in_study(participant_id: str) -> Participant:
-    participant = db.session.get(Participant, participant_id)
-    return participant if participant and participant.study_id == current_study().id else abort(404)
+def in_study(table: type[Row], row_id: str) -> Row:
+    """The row with this id, if it belongs to the study of this page."""
+    return db.session.scalar(sa.select(table).filter_by(id=row_id, study_id=current_study().id)) or abort(404)

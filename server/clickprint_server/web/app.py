@@ -33,9 +33,7 @@ def create_app(deployment: Deployment, *, clock: Callable[[], int] = system_cloc
 
 def bare_app(deployment: Deployment, clock: Callable[[], int]) -> Flask:
     """An app that has read nothing yet, and has no pages."""
-    app = Flask(
-        __name__,
-    )
+    app = Flask(__name__)
     keys = KeyStore(deployment.keys_dir, deployment.key_backup_dir, Ownership(deployment.root))
     app.config.update(DEPLOYMENT=deployment, KEYS=keys, CLOCK=clock, EFFECTS=EFFECTS)
     database.init_app(app, deployment)

@@ -3,13 +3,14 @@
 from typing import Any
 
 from flask import Response, after_this_request, current_app, request
-from itsdangerous import BadData, URLSafeSerializer
+from itsdangerous import BadData
 
 from clickprint_server.core import clock
+from clickprint_server.web.links import signer
 
 
 def remember(name: str, value: Any, lifetime: int) -> None:
-    signed = _signer(name).dumps([value, clock.now() + lifetime])
+    signed = signer(f"remembered/{name}").dumps([value, clock.now() + lifetime])
 
     @after_this_request
     def set_cookie(response: Response) -> Response:
@@ -30,7 +31,7 @@ def forget(name: str) -> None:
 
 def recall(name: str) -> Any:
     try:
-        value, expires_at = _signer(name).loads(request.cookies.get(_cookie(name), ""))
+        value, expires_at = signer(f"remembered/{name}").loads(request.cookies.get(_cookie(name), ""))
     except BadData:
         return None
     return value if clock.now() < expires_at else None
@@ -38,7 +39,3 @@ def recall(name: str) -> Any:
 
 def _cookie(name: str) -> str:
     return f"{current_app.config['SESSION_COOKIE_NAME']}-{name}"
-
-
-def _signer(name: str) -> URLSafeSerializer:
-    return URLSafeSerializer(current_app.config["SECRET_KEY"], salt=f"remembered/{name}")

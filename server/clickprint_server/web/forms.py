@@ -23,7 +23,7 @@ from clickprint_server.storage.database import db
 from clickprint_server.storage.tables.participants import Participant
 from clickprint_server.web import access, repeats
 from clickprint_server.web.languages import _, in_console
-from clickprint_server.web.links import receipt_path
+from clickprint_server.web.links import receipt_path, signer
 from clickprint_server.web.paging import this_page
 
 _STAMP = "clickprint.stamp"
@@ -170,5 +170,4 @@ def _digest(state: Any) -> str:
 
 
 def _signer() -> URLSafeSerializer:
-    salt = "form/console" if in_console() else "form/participant"
-    return URLSafeSerializer(current_app.config["SECRET_KEY"], salt=salt)
+    return signer("form/console" if in_console() else "form/participant")

@@ -21,20 +21,18 @@ def join_url(study: Study) -> str:
 def survey_path(offer: Offer) -> str:
     """Our own address for a survey or a message, which notes the opening."""
     kind = offer.prompt.kind
-    return f"/{kind}/{_signer(f'link/{kind}').dumps(offer.participant.id)}/{offer.prompt.name}"
+    return f"/{kind}/{signer(f'link/{kind}').dumps(offer.participant.id)}/{offer.prompt.name}"
 
 
 def debriefing_path(participant: Participant) -> str | None:
     return (
-        f"/debriefing/{_signer('link/debriefing').dumps(participant.id)}"
-        if is_over_for(participant)
-        else None
+        f"/debriefing/{signer('link/debriefing').dumps(participant.id)}" if is_over_for(participant) else None
     )
 
 
 def receipt_path(participant_id: str) -> str:
     """An erasure's receipt, which has to open when the participant can no longer sign in."""
-    return f"/erased/{_signer(_RECEIPT).dumps(participant_id)}"
+    return f"/erased/{signer(_RECEIPT).dumps(participant_id)}"
 
 
 def receipt_url(participant_id: str) -> str:
@@ -52,10 +50,11 @@ def addressee(signed: str, purpose: str) -> Participant:
 
 def _owner(signed: str, salt: str) -> Participant:
     try:
-        return db.get_or_404(Participant, _signer(salt).loads(signed))
+        return db.get_or_404(Participant, signer(salt).loads(signed))
     except BadData:
         abort(404)
 
 
-def _signer(salt: str) -> URLSafeSerializer:
+def signer(salt: str) -> URLSafeSerializer:
+    """Signs with the deployment's secret. What is signed with one salt is good for no other."""
     return URLSafeSerializer(current_app.config["SECRET_KEY"], salt=salt)

@@ -1,7 +1,6 @@
 """The auditor's pages. They only read, and they are drawn from the log, which holds no browsing."""
 
 from collections.abc import Sequence
-from math import ceil
 from typing import Any
 
 from flask import Blueprint, abort, redirect, render_template, request, send_file, url_for
@@ -20,7 +19,8 @@ from clickprint_server.services.browsing.store import event_counts
 from clickprint_server.services.consent import log
 from clickprint_server.services.studies.policies import stored_policy
 from clickprint_server.web.access import CONSOLE, Permission, current_study, requires
-from clickprint_server.web.menu import in_menu
+from clickprint_server.web.downloads import download
+from clickprint_server.web.paging import requested_page
 
 blueprint = Blueprint("audit", __name__, url_prefix=f"{CONSOLE}/audit")
 blueprint.record_once(lambda state: state.app.jinja_env.filters.update(shared.FILTERS))
@@ -54,7 +54,6 @@ class _Links:
 
 @blueprint.get("")
 @requires(Permission.AUDIT)
-@in_menu("Audit", 60)
 def overview() -> ResponseReturnValue:
     return _page("overview", record.history(current_study()))
 
@@ -138,20 +137,16 @@ def report() -> ResponseReturnValue:
 @requires(Permission.AUDIT)
 def checkpoint() -> ResponseReturnValue:
     if "download" in request.args:
-        headers = {
-            "Content-Type": "text/plain; charset=utf-8",
-            "Content-Disposition": _named("checkpoint", "txt"),
-        }
-        return log.checkpoint(current_study().id).note, headers
+        return download(
+            log.checkpoint(current_study().id).note.encode(), _named("checkpoint", "txt"), "text/plain"
+        )
     return _page("checkpoint", History((), {}, clock.now()), **_signed())
 
 
 @blueprint.get("/bundle.zip")
 @requires(Permission.AUDIT)
 def bundle() -> ResponseReturnValue:
-    response = send_file(record.zipped_bundle(current_study()), "application/zip")
-    response.headers["Content-Disposition"] = _named("bundle", "zip")
-    return response
+    return send_file(record.zipped_bundle(current_study()), "application/zip", True, _named("bundle", "zip"))
 
 
 def _page(name: str, history: History, **context: Any) -> str:
@@ -166,9 +161,8 @@ def _page(name: str, history: History, **context: Any) -> str:
 
 
 def _paged(rows: Sequence[Any]) -> dict[str, Any]:
-    pages = max(ceil(len(rows) / ROWS), 1)
-    page = min(max(request.args.get("page", 1, type=int), 1), pages)
-    return {"rows": rows[(page - 1) * ROWS : page * ROWS], "page": page, "pages": pages}
+    page = requested_page(len(rows), ROWS)
+    return {"rows": rows[page.rows], "page": page}
 
 
 def _end_of(argument: str) -> int | None:
@@ -188,4 +182,4 @@ def _signed() -> dict[str, Any]:
 
 
 def _named(what: str, extension: str) -> str:
-    return f"attachment; filename={current_study().id}-{what}-{day(clock.now())}.{extension}"
+    return f"{current_study().id}-{what}-{day(clock.now())}.{extension}"

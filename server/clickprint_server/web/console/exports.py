@@ -1,27 +1,26 @@
 """The register's pages. Auditors see ids and analysts see pseudonyms; no page sets one beside the other."""
 
-import io
-
-from flask import Blueprint, abort, flash, redirect, render_template, request, send_file, url_for
+from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from clickprint_server.services.exports import notices, register, settings
-from clickprint_server.storage.database import db
 from clickprint_server.storage.tables.exports import Export, NoticeState
-from clickprint_server.web.access import CONSOLE, Permission, can, current_study, requires, staff_actor
-from clickprint_server.web.menu import in_menu
+from clickprint_server.web.access import (
+    CONSOLE,
+    Permission,
+    can,
+    current_study,
+    in_study,
+    requires,
+    staff_actor,
+)
+from clickprint_server.web.downloads import download
 
 blueprint = Blueprint("exports", __name__)
 
 
-def _export(export_id: str) -> Export:
-    export = db.session.get(Export, export_id)
-    return export if export and export.study_id == current_study().id else abort(404)
-
-
 @blueprint.get(f"{CONSOLE}/register")
 @requires(Permission.AUDIT, Permission.ANALYSE)
-@in_menu("Export register", 80)
 def overview() -> ResponseReturnValue:
     rows = [(export, notices.state_of(export)) for export in register.exports_of(current_study())]
     spent, budget = register.epsilon_spent(current_study()), settings.budget(current_study())
@@ -31,7 +30,7 @@ def overview() -> ResponseReturnValue:
 @blueprint.get(f"{CONSOLE}/register/<export_id>")
 @requires(Permission.AUDIT, Permission.ANALYSE)
 def entry(export_id: str) -> ResponseReturnValue:
-    export = _export(export_id)
+    export = in_study(Export, export_id)
     return render_template(
         "exports/entry.html",
         export=export,
@@ -44,15 +43,15 @@ def entry(export_id: str) -> ResponseReturnValue:
 @blueprint.get(f"{CONSOLE}/register/<export_id>/notice")
 @requires(Permission.ANALYSE)
 def notice(export_id: str) -> ResponseReturnValue:
-    export = _export(export_id)
+    export = in_study(Export, export_id)
     name, content = notices.file_of(export) if export.notices else abort(404)
-    return send_file(io.BytesIO(content), "application/json", as_attachment=True, download_name=name)
+    return download(content, name, "application/json")
 
 
 @blueprint.post(f"{CONSOLE}/register/<export_id>/notice")
 @requires(Permission.ANALYSE)
 def mark(export_id: str) -> ResponseReturnValue:
-    export = _export(export_id)
+    export = in_study(Export, export_id)
     reference, state = request.form["reference"].strip().lower(), request.form["state"]
     if state not in (NoticeState.SENT, NoticeState.CONFIRMED) or not reference.startswith(f"{export.id}."):
         abort(400)

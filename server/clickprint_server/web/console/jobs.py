@@ -1,11 +1,10 @@
 """Starting exports and analyses from the console, and fetching their results."""
 
 import re
-from io import BytesIO
 from pathlib import Path
 from typing import Any
 
-from flask import Blueprint, abort, flash, redirect, render_template, request, send_file, url_for
+from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from clickprint_consent.entries import EntryKind
@@ -14,12 +13,11 @@ from clickprint_server.services.consent import log
 from clickprint_server.services.jobs import queue, settings
 from clickprint_server.services.jobs.charts import newest_chart
 from clickprint_server.services.recruiting.admission import in_rehearsal
-from clickprint_server.storage.database import db
 from clickprint_server.storage.job_results import Result
 from clickprint_server.storage.tables.jobs import ANALYSES, EXPORT, Job, State
-from clickprint_server.web.access import CONSOLE, Permission, current_study, requires, staff_actor
+from clickprint_server.web import downloads
+from clickprint_server.web.access import CONSOLE, Permission, current_study, in_study, requires, staff_actor
 from clickprint_server.web.forms import form
-from clickprint_server.web.menu import in_menu
 from clickprint_server.web.paging import requested_page
 from clickprint_server.web.participant.words import PROFILE_NAMES
 
@@ -33,7 +31,6 @@ _REPORT_POLICY = (
 
 @blueprint.get(f"{CONSOLE}/jobs")
 @requires(Permission.ANALYSE)
-@in_menu("Analyse and export", 40)
 def overview() -> ResponseReturnValue:
     return _overview()
 
@@ -96,7 +93,7 @@ def export() -> ResponseReturnValue:
 @blueprint.get(f"{CONSOLE}/jobs/<job_id>")
 @requires(Permission.ANALYSE)
 def show(job_id: str) -> ResponseReturnValue:
-    job = _job(job_id)
+    job = in_study(Job, job_id)
     following = job.under_way and "still" not in request.args
     page = render_template(
         "jobs/job.html",
@@ -111,9 +108,9 @@ def show(job_id: str) -> ResponseReturnValue:
 
 @blueprint.post(f"{CONSOLE}/jobs/<job_id>/discard")
 @requires(Permission.ANALYSE)
-@form(page="jobs.show", state=lambda job_id: _job(job_id).under_way)
+@form(page="jobs.show", state=lambda job_id: in_study(Job, job_id).under_way)
 def discard(job_id: str) -> ResponseReturnValue:
-    job = _job(job_id)
+    job = in_study(Job, job_id)
     queue.discard(
         job, f"{'Cancelled' if job.under_way else 'Deleted'} by {staff_actor().removeprefix('staff:')}."
     )
@@ -123,7 +120,7 @@ def discard(job_id: str) -> ResponseReturnValue:
 @blueprint.get(f"{CONSOLE}/jobs/<job_id>/report")
 @requires(Permission.ANALYSE)
 def report(job_id: str) -> ResponseReturnValue:
-    job = _job(job_id)
+    job = in_study(Job, job_id)
     if _size(job, job.report) is None:
         return _to_page_of(job)
     return job.report.read_bytes(), {"Content-Security-Policy": _REPORT_POLICY}
@@ -133,7 +130,7 @@ def report(job_id: str) -> ResponseReturnValue:
 @requires(Permission.ANALYSE)
 @form(repeatable=True)
 def download(job_id: str) -> ResponseReturnValue:
-    job = _job(job_id)
+    job = in_study(Job, job_id)
     result = job.archive if job.kind == EXPORT else job.report
     if (size := _size(job, result)) is None:
         return _to_page_of(job)
@@ -141,10 +138,8 @@ def download(job_id: str) -> ResponseReturnValue:
     recipient = "-".join(re.findall(r"\w+", job.options.get("recipient") or ""))[:60]
     suffix = Path(result.name).suffix
     name = f"{job.study_id}-{job.kind}-{f'for-{recipient}-' if recipient else ''}{job.id}{suffix}"
-    # Given an empty file for its headers, since it encodes any name.
-    response = send_file(BytesIO(), as_attachment=True, download_name=name, conditional=False)
-    response.response, response.content_length = result.chunks(), size
-    response.headers["Cache-Control"] = "no-store"
+    response = downloads.download(result.chunks(), name)
+    response.content_length = size
     return response
 
 
@@ -155,11 +150,6 @@ def _size(job: Job, result: Result) -> int | None:
     if (size := result.checked_size()) is None:
         queue.discard(job, "Its files are damaged. Run it again.")
     return size
-
-
-def _job(job_id: str) -> Job:
-    job = db.session.get(Job, job_id)
-    return job if job and job.study_id == current_study().id else abort(404)
 
 
 def _to_page_of(job: Job) -> ResponseReturnValue:

@@ -23,18 +23,10 @@ from clickprint_server.services.studies import lifecycle
 from clickprint_server.storage.database import db
 from clickprint_server.storage.tables.participants import Participant
 from clickprint_server.storage.tables.recruiting import Step
-from clickprint_server.web.access import (
-    CONSOLE,
-    Permission,
-    current_study,
-    participant_in_study,
-    requires,
-    staff_actor,
-)
+from clickprint_server.web.access import CONSOLE, Permission, current_study, in_study, requires, staff_actor
 from clickprint_server.web.charts import Column, column_chart, day_label
 from clickprint_server.web.downloads import csv_download
 from clickprint_server.web.forms import form
-from clickprint_server.web.menu import in_menu
 from clickprint_server.web.paging import requested_page
 
 blueprint = Blueprint("monitoring", __name__)
@@ -42,7 +34,6 @@ blueprint = Blueprint("monitoring", __name__)
 
 @blueprint.get(CONSOLE)
 @requires(Permission.OVERVIEW)
-@in_menu("Overview", 0)
 def overview() -> ResponseReturnValue:
     study, shared = current_study(), _everybody()
     totals = progress.daily_totals(study, shared["people"], rehearsal=shared["rehearsal"])
@@ -62,7 +53,6 @@ def overview() -> ResponseReturnValue:
 
 @blueprint.get(f"{CONSOLE}/participants")
 @requires(Permission.COORDINATE)
-@in_menu("Participants", 10)
 def participants() -> ResponseReturnValue:
     shared, group = _everybody(), _group()
     chosen = list(filter(GROUPS[group][1], shared["people"]))
@@ -116,7 +106,7 @@ def find() -> ResponseReturnValue:
 @requires(Permission.COORDINATE)
 def participant(participant_id: str) -> ResponseReturnValue:
     """One person. A POST shows their panel id too, and the consent log says so."""
-    study, subject = current_study(), participant_in_study(participant_id)
+    study, subject = current_study(), in_study(Participant, participant_id)
     coverage.catch_up(Participant.id == subject.id, budget=coverage.PAGE_BUDGET)
     [person] = progress.standings(study, rehearsal=subject.rehearsal, only=subject.id)
     panel_id = None
@@ -153,7 +143,7 @@ def state() -> ResponseReturnValue:
         lifecycle.close(study, staff_actor())
         flash("The study is closed. Each extension stops at its next check-in.")
     elif action == "suspend":
-        lifecycle.suspend(study, staff_actor(), reason=request.form.get("reason", "")[:500])
+        lifecycle.suspend(study, staff_actor(), reason=request.form.get("reason", ""))
         flash("The study is suspended. Each extension stops at its next check-in.")
     elif action == "resume":
         lifecycle.resume(study, staff_actor())
@@ -166,10 +156,8 @@ def state() -> ResponseReturnValue:
 def _everybody() -> dict[str, Any]:
     """What the pages on all participants share. Until the study opens, they show its rehearsal."""
     study = current_study()
-    counted, rehearsal = (
-        coverage.catch_up(Participant.study_id == study.id, budget=coverage.PAGE_BUDGET),
-        in_rehearsal(study),
-    )
+    counted = coverage.catch_up(Participant.study_id == study.id, budget=coverage.PAGE_BUDGET)
+    rehearsal = in_rehearsal(study)
     people: list[Standing] = progress.standings(study, rehearsal=rehearsal)
     sizes = {name: sum(map(belongs, people)) for name, (_, belongs) in GROUPS.items()}
     return {"people": people, "rehearsal": rehearsal, "counted": counted, "sizes": sizes}

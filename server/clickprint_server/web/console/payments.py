@@ -1,17 +1,15 @@
 """Payments in the console."""
 
-from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
+from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from clickprint_server.services.monitoring import coverage
 from clickprint_server.services.payments import bonus_files, ledger
-from clickprint_server.storage.database import db
 from clickprint_server.storage.tables.participants import Participant
 from clickprint_server.storage.tables.payments import Payout
-from clickprint_server.web.access import CONSOLE, Permission, current_study, requires, staff_actor
+from clickprint_server.web.access import CONSOLE, Permission, current_study, in_study, requires, staff_actor
 from clickprint_server.web.downloads import download
 from clickprint_server.web.forms import form
-from clickprint_server.web.menu import in_menu
 from clickprint_server.web.paging import requested_page
 
 blueprint = Blueprint("payments", __name__)
@@ -19,7 +17,6 @@ blueprint = Blueprint("payments", __name__)
 
 @blueprint.get(f"{CONSOLE}/payments")
 @requires(Permission.COORDINATE)
-@in_menu("Payments", 30)
 def overview() -> ResponseReturnValue:
     study = current_study()
     counted = coverage.catch_up(Participant.study_id == study.id, budget=coverage.PAGE_BUDGET)
@@ -54,9 +51,6 @@ def pay() -> ResponseReturnValue:
 @blueprint.post(f"{CONSOLE}/payments/<payout_id>")
 @requires(Permission.COORDINATE)
 def bonus_file(payout_id: str) -> ResponseReturnValue:
-    is_second = request.args.get("file") == "second"
-    payout = db.session.get(Payout, payout_id)
-    if payout is None or payout.study_id != current_study().id:
-        abort(404)
+    payout, is_second = in_study(Payout, payout_id), request.args.get("file") == "second"
     name, lines = bonus_files.write(current_study(), payout, staff_actor(), is_second=is_second)
     return download(lines.encode(), name, "text/csv")

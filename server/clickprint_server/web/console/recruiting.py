@@ -8,14 +8,12 @@ from clickprint_server.web.access import CONSOLE, Permission, current_study, req
 from clickprint_server.web.downloads import csv_download
 from clickprint_server.web.forms import form
 from clickprint_server.web.links import join_url
-from clickprint_server.web.menu import in_menu
 
 blueprint = Blueprint("recruiting", __name__)
 
 
 @blueprint.get(f"{CONSOLE}/recruiting")
 @requires(Permission.COORDINATE)
-@in_menu("Recruiting", 20)
 def overview() -> ResponseReturnValue:
     study = current_study()
     return render_template(

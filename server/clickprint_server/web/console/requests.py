@@ -5,30 +5,22 @@ from flask.typing import ResponseReturnValue
 
 from clickprint_server.core import clock
 from clickprint_server.services.withdrawal import choices, deletion, erasure, requests
-from clickprint_server.web.access import (
-    CONSOLE,
-    Permission,
-    current_study,
-    participant_in_study,
-    requires,
-    staff_actor,
-)
+from clickprint_server.storage.tables.participants import Participant
+from clickprint_server.web.access import CONSOLE, Permission, current_study, in_study, requires, staff_actor
 from clickprint_server.web.forms import form
 from clickprint_server.web.links import receipt_url
-from clickprint_server.web.menu import in_menu
 from clickprint_server.web.participant.withdrawal import pause_state
 
 blueprint = Blueprint("requests", __name__)
 
 
 def _request_states(participant_id: str) -> dict[str, object]:
-    person = participant_in_study(participant_id)
+    person = in_study(Participant, participant_id)
     return {"resume": pause_state(person), "": choices.standing_choices(person)}
 
 
 @blueprint.route(f"{CONSOLE}/requests", methods=["GET", "POST"])
 @requires(Permission.COORDINATE)
-@in_menu("Requests", 58)
 def find() -> ResponseReturnValue:
     if request.method == "GET":
         return render_template("withdrawal/find.html")
@@ -39,7 +31,7 @@ def find() -> ResponseReturnValue:
 @blueprint.get(f"{CONSOLE}/requests/<participant_id>")
 @requires(Permission.COORDINATE)
 def assist(participant_id: str) -> ResponseReturnValue:
-    person = participant_in_study(participant_id)
+    person = in_study(Participant, participant_id)
     return render_template(
         "withdrawal/assist.html",
         person=person,
@@ -53,7 +45,7 @@ def assist(participant_id: str) -> ResponseReturnValue:
 @requires(Permission.COORDINATE)
 @form(page="requests.assist", by="action", state=_request_states, repeatable=("pause", "stop", "erase"))
 def carry_out(participant_id: str) -> ResponseReturnValue:
-    person, actor, sent = participant_in_study(participant_id), staff_actor(), request.form
+    person, actor, sent = in_study(Participant, participant_id), staff_actor(), request.form
     if "choice" in sent:
         choices.retract(person, sent["choice"], actor)
     elif sent["action"] in ("delete", "stop", "erase") and "confirmed" not in sent:

@@ -21,7 +21,6 @@ from clickprint_server.web.access import (
     staff_actor,
 )
 from clickprint_server.web.forms import form
-from clickprint_server.web.menu import in_menu
 
 blueprint = Blueprint("staff", __name__)
 
@@ -125,7 +124,6 @@ def change_account() -> ResponseReturnValue:
 
 @blueprint.get(f"{CONSOLE}/team")
 @requires(Permission.MANAGE)
-@in_menu("Team", 90)
 def team() -> ResponseReturnValue:
     return render_template(
         "staff/team.html",

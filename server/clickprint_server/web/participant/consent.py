@@ -1,10 +1,9 @@
 """Consent as a participant sees it: the form, setting up, amendments and receipts."""
 
 from dataclasses import asdict
-from io import BytesIO
 from typing import Any
 
-from flask import Blueprint, abort, flash, redirect, render_template, request, send_file, session, url_for
+from flask import Blueprint, abort, flash, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 from markupsafe import Markup
 
@@ -13,7 +12,7 @@ from clickprint_consent.forms import form_html, language_name
 from clickprint_consent.states import Status
 from clickprint_consent.terms import wrong_answers
 from clickprint_server.core import clock
-from clickprint_server.core.errors import N_, RefusedError
+from clickprint_server.core.errors import RefusedError
 from clickprint_server.services.consent import log
 from clickprint_server.services.devices.pairing import devices_of
 from clickprint_server.services.participants import amendments, codes
@@ -24,9 +23,9 @@ from clickprint_server.services.withdrawal.choices import retract, standing_choi
 from clickprint_server.storage.database import db
 from clickprint_server.storage.tables.studies import Study, Version, VersionState
 from clickprint_server.web.access import Permission, current_participant, requires, sign_in_participant
+from clickprint_server.web.downloads import download
 from clickprint_server.web.forms import form
 from clickprint_server.web.languages import _, choose_language
-from clickprint_server.web.menu import in_menu
 from clickprint_server.web.participant import gate, installing
 from clickprint_server.web.printing import stylesheet
 
@@ -83,8 +82,8 @@ def welcome() -> ResponseReturnValue:
 @blueprint.get("/welcome/extension-<any(chrome, firefox):browser>.zip")
 @requires(Permission.PARTICIPANT)
 def download_extension(browser: str) -> ResponseReturnValue:
-    archive = BytesIO(installing.extension_zip(current_participant().study, browser))
-    return send_file(archive, "application/zip", as_attachment=True, download_name=f"extension-{browser}.zip")
+    archive = installing.extension_zip(current_participant().study, browser)
+    return download(archive, f"extension-{browser}.zip", "application/zip")
 
 
 @blueprint.post("/pair")
@@ -153,7 +152,6 @@ def answer_amendment() -> ResponseReturnValue:
 
 @blueprint.get("/me/consent")
 @requires(Permission.PARTICIPANT)
-@in_menu(N_("Consent"), 60)
 def receipts() -> ResponseReturnValue:
     participant = current_participant()
     return render_template(
@@ -172,7 +170,7 @@ def receipt(number: int) -> ResponseReturnValue:
     if "download" not in request.args:
         return render_template("participants/receipt.html", **shown)
     page = render_template("participants/receipt_file.html", stylesheet=stylesheet(), **shown)
-    return page, {"Content-Disposition": f"attachment; filename=consent-receipt-{number}.html"}
+    return download(page.encode(), f"consent-receipt-{number}.html", "text/html")
 
 
 def _agreement(version: Version) -> Agreement:

@@ -5,7 +5,6 @@ from flask.typing import ResponseReturnValue
 
 from clickprint_consent.states import Status
 from clickprint_server.core import clock
-from clickprint_server.core.errors import N_
 from clickprint_server.services.consent import log
 from clickprint_server.services.devices.pairing import devices_of
 from clickprint_server.services.devices.revocation import revoke
@@ -15,7 +14,6 @@ from clickprint_server.web.access import Permission, current_participant, requir
 from clickprint_server.web.downloads import download
 from clickprint_server.web.forms import form
 from clickprint_server.web.languages import _
-from clickprint_server.web.menu import in_menu
 from clickprint_server.web.paging import requested_page
 from clickprint_server.web.participant import gate, takeout, words
 from clickprint_server.web.participant.dashboard import blueprint, own_history
@@ -24,7 +22,6 @@ from clickprint_server.web.participant.history import rows
 
 @blueprint.get("/me/data")
 @requires(Permission.PARTICIPANT)
-@in_menu(N_("Your data"), 30)
 def data() -> ResponseReturnValue:
     return render_template("dashboard/data.html", copies=recipients_of(current_participant()), words=words)
 
@@ -59,7 +56,6 @@ def everything_file() -> ResponseReturnValue:
 
 @blueprint.get("/me/browsers")
 @requires(Permission.PARTICIPANT)
-@in_menu(N_("Browsers"), 40)
 def browsers() -> ResponseReturnValue:
     participant = current_participant()
     return render_template(

@@ -1,13 +1,12 @@
-"""The pages that tell a participant something: their browsing in figures, their result, and the study."""
+"""The pages that tell a participant something: figures, their result, the study, surveys and messages."""
 
-from flask import abort, render_template, request
+from flask import abort, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 from markupsafe import Markup
 
 from clickprint_consent.fields import localised
 from clickprint_consent.forms import form_html
 from clickprint_server.core import clock
-from clickprint_server.core.errors import N_
 from clickprint_server.services import recognisability
 from clickprint_server.services.devices.pairing import devices_of
 from clickprint_server.services.monitoring import coverage
@@ -15,13 +14,12 @@ from clickprint_server.services.participants import amendments
 from clickprint_server.services.participants.enrolment import is_over_for
 from clickprint_server.services.payments import ledger
 from clickprint_server.services.recruiting.completion import is_recent
-from clickprint_server.services.surveys.schedule import offers
+from clickprint_server.services.surveys.schedule import Offer, note_opening, offers
 from clickprint_server.storage.tables.participants import Participant
 from clickprint_server.web.access import Permission, current_participant, requires
 from clickprint_server.web.charts import day_label
-from clickprint_server.web.languages import current_language
+from clickprint_server.web.languages import _, current_language
 from clickprint_server.web.links import addressee, debriefing_path
-from clickprint_server.web.menu import in_menu
 from clickprint_server.web.participant import words
 from clickprint_server.web.participant.dashboard import blueprint, day_link, own_history
 from clickprint_server.web.participant.figures import MONDAY, TIMELINE_DAYS, Figures
@@ -32,7 +30,6 @@ _PERIODS = {"7": 7, "28": 28}
 
 @blueprint.get("/me")
 @requires(Permission.PARTICIPANT)
-@in_menu(N_("Overview"), 0)
 def overview() -> ResponseReturnValue:
     participant, history = current_participant(), own_history(counts_time=True)
     news = {
@@ -66,7 +63,6 @@ def overview() -> ResponseReturnValue:
 
 @blueprint.get("/me/recognisable")
 @requires(Permission.PARTICIPANT)
-@in_menu(N_("How recognisable?"), 20)
 def recognisable() -> ResponseReturnValue:
     participant = current_participant()
     return render_template(
@@ -79,7 +75,6 @@ def recognisable() -> ResponseReturnValue:
 
 @blueprint.get("/me/study")
 @requires(Permission.PARTICIPANT)
-@in_menu(N_("Study and contacts"), 70)
 def study() -> ResponseReturnValue:
     participant = current_participant()
     coverage.catch_up(Participant.id == participant.id, budget=coverage.PAGE_BUDGET)
@@ -101,3 +96,31 @@ def debriefing(signed: str) -> ResponseReturnValue:
         text=Markup(form_html(localised(text, current_language()))) if text else None,
         surveys=offers(reader),
     )
+
+
+@blueprint.get("/survey/<signed>/<name>")
+@requires(Permission.PUBLIC)
+def open_survey(signed: str, name: str) -> ResponseReturnValue:
+    offer = _opened("survey", signed, name) or abort(410, _("This survey is closed."))
+    return redirect(offer.destination())
+
+
+@blueprint.get("/message/<signed>/<name>")
+@requires(Permission.PUBLIC)
+def open_message(signed: str, name: str) -> ResponseReturnValue:
+    offer = _opened("message", signed, name) or abort(410, _("This message is no longer shown."))
+    language = request.args.get("lang") or offer.participant.language
+    return render_template(
+        "dashboard/message.html",
+        study=offer.participant.study,
+        title=offer.title(language),
+        text=localised(offer.prompt.text, language),
+    )
+
+
+def _opened(kind: str, signed: str, name: str) -> Offer | None:
+    for offer in offers(addressee(signed, kind)):
+        if (offer.prompt.kind, offer.prompt.name) == (kind, name):
+            note_opening(offer)
+            return offer
+    return None

@@ -10,13 +10,12 @@ from marshmallow import ValidationError
 
 from clickprint_consent.fields import Site
 from clickprint_server.core import clock
-from clickprint_server.core.errors import N_, RefusedError
+from clickprint_server.core.errors import RefusedError
 from clickprint_server.services.browsing.selection import Selection, as_recorded, is_span, stored_numbers
 from clickprint_server.services.consent import log
 from clickprint_server.services.withdrawal.deletion import delete
 from clickprint_server.web.access import Permission, current_participant, requires
 from clickprint_server.web.languages import _
-from clickprint_server.web.menu import in_menu
 from clickprint_server.web.paging import requested_page
 from clickprint_server.web.participant.dashboard import (
     blueprint,
@@ -33,7 +32,6 @@ _LONGEST_SEARCH = 200
 
 @blueprint.get("/me/visits")
 @requires(Permission.PARTICIPANT)
-@in_menu(N_("Visits"), 10)
 def visits() -> ResponseReturnValue:
     text = veil().show(request.args.get("text", ""), "search") or ""
     first, last = _day("first"), _day("last")
