@@ -26,14 +26,16 @@ from clickprint_consent.policy import CapturePolicy, NameModel
 SCALE = 100
 LEAST_WEIGHT = 28
 """Smaller weights are dropped, which keeps the models small."""
-MARGIN = 0.35
+MARGIN = 0.45
 """How far past the boundary a name must lie. The words find most sites, so the models can be strict."""
+SHORTEST_NAME = 5
+"""Shorter names are initials, which tell nothing of other sites that have the same ones."""
 
 
 def fit(kind: str) -> NameModel:
     """One kind against the sites of no sensitive kind."""
     others = (genre for genre in listed_sites() if genre not in SENSITIVE_KINDS)
-    inside = sorted({site_name(site) for site in listed_sites()[kind]})
+    inside = sorted({name for name in map(site_name, listed_sites()[kind]) if len(name) >= SHORTEST_NAME})
     outside = sorted({site_name(site) for genre in others for site in listed_sites()[genre]})
     letters = CountVectorizer(analyzer=runs_of_letters, binary=True)
     vectors = normalize(letters.fit_transform(inside + outside).astype(float))

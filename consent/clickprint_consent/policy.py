@@ -79,6 +79,8 @@ class CapturePolicy:
     """A site is excluded if one of these flags its name."""
     ordinary_sites: tuple[str, ...] = ()
     """Sites that are known not to be sensitive, whatever their own names suggest."""
+    ordinary_words: tuple[str, ...] = ()
+    """Regular expressions. The words and the models pass over a label in which one is found."""
     inner_hosts: bool = False
     """Whether a host inside an address, as a cache, proxy, translator or archive has it, is judged too."""
     secret_segments: tuple[str, ...] = ()

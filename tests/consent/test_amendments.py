@@ -91,6 +91,13 @@ def test_dropping_a_protection_widens_and_adding_it_does_not(protection, what):
     assert widenings(SAME, without, SAME, protected) == []
 
 
+def test_excusing_further_names_widens():
+    strict = {"suffixes": ["com"], "sensitive_words": ["bank"]}
+    old, new = CapturePolicy.from_dict(strict), CapturePolicy.from_dict(strict | {"ordinary_words": ["jobs"]})
+    assert [widening.what for widening in widenings(SAME, old, SAME, new)] == ["sites"]
+    assert widenings(SAME, new, SAME, old) == []
+
+
 def test_other_words_for_the_recipients_count_as_further_recipients(tmp_path):
     old, new = (frozen(example(tmp_path, recipients=group(who))) for who in ("Universities", "Anybody"))
     assert [widening.what for widening in widenings(*old, *new)] == ["recipients"]

@@ -70,10 +70,12 @@ def _says_more(rule: SiteRule, other: SiteRule) -> bool:
 
 
 def _guesses_less(old: CapturePolicy, new: CapturePolicy) -> bool:
+    excused = set(new.ordinary_words) - set(old.ordinary_words)
     return (
         old.inner_hosts > new.inner_hosts
         or not set(old.sensitive_words) <= set(new.sensitive_words)
         or any(model not in new.name_models for model in old.name_models)
+        or bool(excused and (old.sensitive_words or old.name_models))
     )
 
 

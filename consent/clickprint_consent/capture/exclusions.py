@@ -30,6 +30,7 @@ class Exclusions:
         )
         self._ordinary = frozenset(policy.ordinary_sites)
         self._words = re.compile("|".join(policy.sensitive_words) or "(?!)")
+        self._excused = re.compile("|".join(policy.ordinary_words) or "(?!)")
         self._is_out = lru_cache(_CACHED_HOSTS)(self._judge)
 
     def admits(self, host: str) -> bool:
@@ -61,10 +62,15 @@ class Exclusions:
             return False
         for site, subdomain in self._suffixes.listings(host):
             if site in self._ordinary:
-                return any(map(self._words.search, subdomain.split(".")))
+                return any(map(self._has_word, subdomain.split(".")))
         suffix = self._suffixes.domain(host).partition(".")[2]
         labels = host.removesuffix(f".{suffix}").split(".")
-        return any(map(self._words.search, labels)) or _is_flagged(labels[-1], self._policy.name_models)
+        if any(map(self._has_word, labels)):
+            return True
+        return _is_flagged(labels[-1], self._policy.name_models) and not self._excused.search(labels[-1])
+
+    def _has_word(self, label: str) -> bool:
+        return bool(self._words.search(label)) and not self._excused.search(label)
 
     def _spelt_in(self, subdomain: str) -> Iterator[str]:
         """The hosts that a proxy may have spelt in front of its own, as in ``www-clinic-com.proxy.edu``."""

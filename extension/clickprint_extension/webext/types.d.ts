@@ -28,6 +28,7 @@ interface Policy {
   sensitive_words?: string[];
   name_models?: { kind: string; threshold: number; weights: Record<string, number> }[];
   ordinary_sites?: string[];
+  ordinary_words?: string[];
   inner_hosts?: boolean;
   secret_segments?: string[];
   private_below?: string[];

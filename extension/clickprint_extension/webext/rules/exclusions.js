@@ -18,6 +18,7 @@ export class Exclusions {
   #flattened;
   #ordinary;
   #words;
+  #excused;
   #models;
   #innerHosts;
 
@@ -35,6 +36,7 @@ export class Exclusions {
     this.#flattened = new Set(listed.map(flattened));
     this.#ordinary = new Set(policy.ordinary_sites);
     this.#words = anyOf(policy.sensitive_words);
+    this.#excused = anyOf(policy.ordinary_words);
     this.#models = name_models.map((model) => ({
       ...model,
       weights: new Map(Object.entries(model.weights)),
@@ -79,8 +81,9 @@ export class Exclusions {
   #soundsSensitive(host) {
     const known = this.#suffixes.listings(host).find(({ listed }) => this.#ordinary.has(listed));
     const labels = (known?.subdomain ?? subdomainOf(host, this.#suffixes.suffix(host))).split(".");
-    if (labels.some((label) => this.#words.test(label))) return true;
-    return !known && this.#isFlagged(labels[labels.length - 1]);
+    if (labels.some((label) => this.#words.test(label) && !this.#excused.test(label))) return true;
+    const name = labels[labels.length - 1];
+    return !known && this.#isFlagged(name) && !this.#excused.test(name);
   }
 
   /** @param {string} name */
