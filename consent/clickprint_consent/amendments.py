@@ -194,6 +194,7 @@ POLICY_TERMS: dict[str, _Comparison] = {
     "sensitive_words": _addresses,
     "name_models": _addresses,
     "ordinary_sites": _addresses,
+    "ordinary_words": _addresses,
     "inner_hosts": _addresses,
     "secret_segments": _addresses,
     "private_below": _addresses,
