@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from clickprint.commands.source import warnings_as_lines
 from clickprint.commands.surveys import SURVEY_FILE_OPTIONS
 from clickprint.errors import InputError
 
@@ -63,7 +64,8 @@ def summary_options(command: Command) -> Command:
         genre: tuple[str, ...], classes: Path | None, epsilon: float | None, **rest: Any
     ) -> None:
         given = {"genres": genre or None, "classes": classes, "epsilon": epsilon}
-        command(settings={name: value for name, value in given.items() if value is not None}, **rest)
+        with warnings_as_lines():
+            command(settings={name: value for name, value in given.items() if value is not None}, **rest)
 
     return _with(_OF_SUMMARIES, with_settings)
 

@@ -11,8 +11,11 @@ import pyarrow as pa
 
 from clickprint.arrays import text_series
 from clickprint.errors import InputError
+from clickprint.reading.archives import File
 from clickprint.reading.columns import listed, plain
-from clickprint.reading.tables import read_table
+from clickprint.reading.options import Options
+from clickprint.reading.raw import Note, warn
+from clickprint.reading.tables import read_other_table
 from clickprint.sites import domains, hosts
 from clickprint.toolkit.joins import add_classes
 
@@ -29,10 +32,14 @@ class SiteList:
     """The column ``domain`` or ``host``, as `add_classes` takes it, then ``class`` and ``score``."""
 
     @classmethod
-    def read(cls, source: Path | str | pd.DataFrame) -> Self:
-        given, name = (
-            (source, "The list") if isinstance(source, pd.DataFrame) else (read_table(source), source)
-        )
+    def read(cls, source: Path | str | File | pd.DataFrame, note: Note = warn) -> Self:
+        if isinstance(source, pd.DataFrame):
+            given, name = source, "The list"
+        else:
+            given, name = (
+                read_other_table(source, Options(visits=False, encoding_option=None), note),
+                str(source),
+            )
         headings = {plain(column): column for column in given.columns}
         site = next((heading for heading in _SITE_COLUMNS if heading in headings), None)
         if site is None:
@@ -43,12 +50,15 @@ class SiteList:
         sites = _text(given[headings.pop(site)])
         if sites.isna().all():
             raise InputError(f"{name} has no sites. Fill in its column {site}.")
-        classes, scores = _classes_and_scores(given.loc[sites.notna(), list(headings.values())], str(name))
+        classes, scores = _classes_and_scores(given.loc[sites.notna(), list(headings.values())], name)
         if classes.hasnans:
             raise InputError(f"{name} gives {sites.dropna()[classes.isna()].iloc[0]} no class. Give it one.")
         table = pd.DataFrame({_SITE_COLUMNS[site]: sites.dropna(), "class": classes, "score": scores})
         result = cls(table.reset_index(drop=True))
-        result.look_up(pa.array(["example.com"]))  # a faulty entry should not wait for a large export
+        try:
+            result.look_up(pa.array(["example.com"]))  # a faulty entry should not wait for a large export
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from None
         return result
 
     @property

@@ -13,6 +13,8 @@ import pyarrow as pa
 from clickprint.arrays import arrow_text, text_series
 from clickprint.errors import InputError
 from clickprint.reading import cells
+from clickprint.reading.archives import File
+from clickprint.reading.raw import Note, warn
 from clickprint.reading.surveys import SurveyTable, distinct_names, read_surveys
 
 _WORD = re.compile(r"[\w-]+")
@@ -20,24 +22,39 @@ _LINK = re.compile(r"//|www\.|[?&][\w.-]+=|[a-z0-9-]\.[a-z]{2,}/")
 _SHORTEST_TELLING_ID = 5
 """A shorter id, such as 42, could equal an answer by accident, so it counts only in its person's own row."""
 
+Owners = Callable[[Sequence[str]], Mapping[str, str]]
+
 
 @dataclass(frozen=True)
 class SurveyFile:
     """One survey file or several. ``key`` and ``encoding`` have one value for all, or one for each."""
 
-    path: Path | Sequence[Path]
+    path: Path | Sequence[Path | File]
     key: str | Sequence[str]
     """The column of ids or tokens."""
     columns: Sequence[str]
     """The columns to carry over, from each file that has them."""
     encoding: str | Sequence[str] = "utf-8"
+    note: Note = warn
 
-    def join(self, owners: Callable[[Sequence[str]], Mapping[str, str]]) -> "Survey":
-        """``owners`` maps the values of the column `key` to participants, and leaves out unknown ones."""
-        surveys = read_surveys(self.path, self.key, self.encoding)
+    def read(self) -> list[SurveyTable]:
+        return read_surveys(self.path, self.key, self.encoding, self.note)
+
+    def check(self, surveys: Sequence[SurveyTable]) -> None:
+        """Refuse surveys that lack a column."""
         for name in self.columns:
             if not any(survey.column(name) for survey in surveys):
                 raise _no_column(surveys, name)
+        for survey in surveys:
+            self._columns_of(survey)
+
+    def join(self, owners: Owners, tokens: Owners | None = None) -> "Survey":
+        """``owners`` maps the values of the column `key` to participants, and leaves out unknown ones.
+
+        Given ``tokens``, only those join a row to its person. Answers are still searched for every id.
+        """
+        surveys = self.read()
+        self.check(surveys)
         keys, columns = zip(*map(self._columns_of, surveys), strict=True)
         ids = [_text(survey.table[key]) for survey, key in zip(surveys, keys, strict=True)]
         # The answers are looked up too: a file that is joined by token may have panel ids as well.
@@ -45,8 +62,9 @@ class SurveyFile:
             _words(survey.table[name]) for survey, own in zip(surveys, columns, strict=True) for name in own
         )
         known = owners(sorted({text for column in ids for text in column.dropna()}.union(*words)))
+        joining, by = (tokens(list(known)), "survey token") if tokens else (known, "id")
         responses = [
-            _responses(survey, own, known, list(names)).rename(columns=names)
+            _responses(survey, _people(survey, own, joining, by), known, list(names)).rename(columns=names)
             for survey, own, names in zip(surveys, ids, distinct_names(columns, surveys), strict=True)
         ]
         unmatched = sum(len(survey.table) for survey in surveys) - sum(map(len, responses))
@@ -61,32 +79,38 @@ class SurveyFile:
         columns = list(dict.fromkeys(filter(None, map(survey.column, self.columns))))
         if key in columns:
             raise InputError(
-                f"Name the survey's columns to carry over. {key} holds the ids, and cannot be one."
+                f"{survey.name}: name other columns to carry over. {key} holds the ids, and cannot be one."
             )
         if not columns:
             raise InputError(
-                f"{survey.name} has none of the columns to carry over. Name one with --survey-column."
+                f"{survey.name} has none of the columns to carry over. Name one, or leave the file out."
             )
         if taken := set(columns) & {"participant", "rare_answers"}:
-            raise InputError(f"An export has a column {min(taken)} of its own. Rename the survey's.")
+            raise InputError(
+                f"{survey.name}: an export has a column {min(taken)} of its own. Rename the survey's."
+            )
         return key, columns
 
 
-def _responses(
-    survey: SurveyTable, keys: pd.Series, known: Mapping[str, str], columns: list[str]
-) -> pd.DataFrame:
-    """The participants' answers, indexed by person and by the number of the response among theirs."""
-    people = keys.map(known).dropna()
+def _people(survey: SurveyTable, keys: pd.Series, owners: Mapping[str, str], by: str) -> pd.Series:
+    people = keys.map(owners).dropna()
     if people.empty:
         raise InputError(
-            f"{survey.name} has no participant's id in its column {survey.ids}. Check the column."
+            f"{survey.name} has no participant's {by} in its column {survey.ids}. Check the column."
         )
+    return people
+
+
+def _responses(
+    survey: SurveyTable, people: pd.Series, known: Mapping[str, str], columns: list[str]
+) -> pd.DataFrame:
+    """The participants' answers, indexed by person and by the number of the response among theirs."""
     answers = survey.table.loc[people.index, columns].reset_index(drop=True)
     ids = [text.casefold() for text in known if len(text) >= _SHORTEST_TELLING_ID]
     for name, column in answers.items():
         if _mentions(column, ids) or _holds_own_id(_text(column), people, known):
             raise InputError(
-                f"The survey's column {name} holds a participant's id. Leave it out, or clean it."
+                f"{survey.name}: its column {name} holds a participant's id. Leave it out, or clean it."
             )
     answers = pd.DataFrame({name: _retyped(column) for name, column in answers.items()})
     return answers.set_axis(pd.MultiIndex.from_arrays([people, people.groupby(people).cumcount()]))

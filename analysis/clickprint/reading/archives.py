@@ -1,4 +1,4 @@
-"""Opens a file the same way whether it is on disk, in an archive or compressed."""
+"""Opens a file the same way whether it is on disk, in memory, in an archive or compressed."""
 
 import bz2
 import gzip
@@ -11,12 +11,12 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO, Any
+from typing import IO, Any, Self
 
 import pyarrow as pa
 
@@ -57,6 +57,15 @@ class File:
     """Where it is. An archive counts as a folder."""
     store: Callable[[Path], AbstractContextManager[IO[bytes]]] = _from_disk
     """Opens any path of the same disk or archive."""
+    in_memory: bool = False
+    """Whether its content must stay off the disk, temporary folders included."""
+
+    @classmethod
+    def of_bytes(cls, name: str, content: bytes) -> Self:
+        return cls(Path(name), lambda _: io.BytesIO(content), in_memory=True)
+
+    def __str__(self) -> str:
+        return str(self.path)
 
     def beside(self, name: str) -> AbstractContextManager[IO[bytes]]:
         return self.store(self.path.with_name(name))
@@ -95,12 +104,26 @@ class File:
         """Whether the path holds the content as it is, so that a library can open it."""
         return self.store is _from_disk and self._decompressor is None
 
+    def path_or_content(self) -> Path | IO[bytes]:
+        """For a library that moves about in a file."""
+        if self.is_plain:
+            return self.path
+        with self.open() as content:
+            return io.BytesIO(content.read())
+
+    def check_may_be_copied(self) -> None:
+        if self.in_memory:
+            raise InputError(
+                f"{self.path.name} can be read only from a disk. Give its table as CSV, or in a zip."
+            )
+
     @contextmanager
     def on_disk(self) -> Iterator[Path]:
         """The file's path, or that of a temporary copy of its content."""
         if self.is_plain:
             yield self.path
             return
+        self.check_may_be_copied()
         with TemporaryDirectory(prefix="clickprint-") as folder:
             with self.open() as content, (copy := Path(folder, "content")).open("wb") as target:
                 shutil.copyfileobj(content, target)
@@ -151,7 +174,21 @@ def members(file: File, stack: ExitStack) -> list[File]:
             raise FileNotFoundError(path)
         return extract(inside[path])
 
-    return [File(path, store) for path in inside]
+    return [File(path, store, file.in_memory) for path in inside]
+
+
+def unpacks_beyond(file: File, most_bytes: int) -> bool:
+    """Whether a file is larger than this once it is decompressed, with each zip in it, such as a workbook."""
+    waiting = [file]
+    # What is damaged is left to its reader, which names the cause.
+    with ExitStack() as stack:
+        while waiting and most_bytes >= 0:
+            with suppress(*DAMAGE, OSError, InputError), (file := waiting.pop()).open() as opened:
+                content = opened.read(most_bytes + 1)
+                most_bytes -= len(content)
+                if content.startswith(b"PK") or ARCHIVE.search(file.path.name):
+                    waiting += members(File.of_bytes("inner.zip", content), stack)
+    return most_bytes < 0
 
 
 @contextmanager

@@ -10,13 +10,12 @@ from clickprint.reading.raw import Raw
 
 
 def read_parquet(file: File, name: str, options: Options) -> Raw:
-    with file.on_disk() as path:
-        return from_frame(pd.read_parquet(path), name)
+    return from_frame(pd.read_parquet(file.path_or_content()), name)
 
 
 def read_feather(file: File, name: str, options: Options) -> Raw:
-    with file.on_disk() as path:
-        return from_frame(pyarrow.ipc.open_file(pyarrow.py_buffer(path.read_bytes())).read_pandas(), name)
+    with file.open() as content:
+        return from_frame(pyarrow.ipc.open_file(pyarrow.py_buffer(content.read())).read_pandas(), name)
 
 
 def from_frame(table: pd.DataFrame, name: str, first_row: int = 1) -> Raw:

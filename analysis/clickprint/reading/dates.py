@@ -48,9 +48,9 @@ _SPELLINGS = [
     )
 ]
 # CST, IST and BST each name several zones, so they are not here.
-_ZONE_HOURS = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3}
-_ZONE_HOURS |= {"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "JST": 9}
-_ZONE_HOURS |= {"MEZ": 1, "MESZ": 2}
+ZONE_HOURS = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3}
+ZONE_HOURS |= {"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "JST": 9}
+ZONE_HOURS |= {"MEZ": 1, "MESZ": 2}
 _LIKELY_ZONES = {"CST": "America/Chicago", "BST": "Europe/London", "IST": "Asia/Kolkata"}
 _YEAR_LAST = re.compile(r"(?:[^\W\d]+\.?,? )?(\d\d?)([-/.]) ?(\d\d?)[-/.] ?(\d{4}|\d\d)\.?")
 _AS_SHAPE = np.frombuffer(bytes.maketrans(b"123456789", b"0" * 9), np.uint8)
@@ -146,8 +146,8 @@ def _offset(
         minutes = _digits(cells, match, "zone_hour") * 60 + _digits(cells, match, "zone_minute")
         return -minutes if parts["sign"] == b"-" else minutes
     name = (parts.get("name") or b"").decode().upper()
-    if name in _ZONE_HOURS:
-        return _ZONE_HOURS[name] * 60
+    if name in ZONE_HOURS:
+        return ZONE_HOURS[name] * 60
     if name and options.timezone is None:
         raise InputError(
             f"{place}: '{name}' does not name one time zone. Give it, "

@@ -57,14 +57,19 @@ class Finder:
             raise InputError(f"{path} does not exist. Check the path.")
         if not path.is_dir() and not path.is_file():  # a pipe can be read only once
             raise InputError(f"{path} is not an ordinary file. Save the data in one first.")
-        if path.is_dir() or ARCHIVE.search(path.name):
+        if path.is_dir():
             self.roots.add(path)
-            return self._choose(
-                path, list(self._walk(path)) if path.is_dir() else members(File(path), self.stack)
-            )
+            return self._choose(path, list(self._walk(path)))
         if (manifest := path.with_name("manifest.json")).is_file() and File(path).stem in _EXPORTED:
             self.manifests[path] = File(manifest)
-        return [File(path)]
+        return self.find_in(File(path))
+
+    def find_in(self, file: File) -> list[File]:
+        """The file itself, or what it holds if it is an archive."""
+        if not ARCHIVE.search(file.path.name):
+            return [file]
+        self.roots.add(file.path)
+        return self._choose(file.path, members(file, self.stack))
 
     def _walk(self, root: Path) -> Iterator[File]:
         def fail(error: OSError) -> None:

@@ -45,6 +45,7 @@ _QUERIES = {
 
 
 def read_history(file: File, name: str, options: Options) -> Raw:
+    file.check_may_be_copied()
     with TemporaryDirectory(prefix="clickprint-") as folder:
         copy = Path(folder, "history")
         _copy(file, copy, name)

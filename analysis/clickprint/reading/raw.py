@@ -1,5 +1,7 @@
 """A source's rows as its reader found them, and the account of those that cannot be used."""
 
+import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypedDict
 
@@ -16,6 +18,14 @@ LINES_SHOWN = 5
 
 class DataWarning(UserWarning):
     """Rows were set aside, or something else about the data is worth a look."""
+
+
+Note = Callable[[str], None]
+"""Is told what is worth knowing about a file."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, DataWarning, stacklevel=4)
 
 
 class NoVisitsError(InputError):

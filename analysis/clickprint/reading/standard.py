@@ -30,8 +30,10 @@ from clickprint.reading.options import Options, option
 from clickprint.reading.raw import Raw
 from clickprint.reading.roles import Roles, find_columns, like_participants
 from clickprint.reading.sources import CHROME_TRANSITIONS, Source, source_of_columns
+from clickprint.reading.spreadsheet_errors import without_errors
 from clickprint.reading.time_columns import written_times
 from clickprint.reading.times import MINUTE, parse_times
+from clickprint.reading.zones import zones_of
 from clickprint.sites import host_codes
 
 _SECONDS = ("dwell", "duration", "audible", "pause")
@@ -138,17 +140,19 @@ def _add_times(part: Part, raw: Raw, found: Roles, options: Options) -> None:
     roles, (columns, *local) = found.columns, found.times
     if columns.date is not None and not re.search("%[Yy]", options.time_format or "%Y"):
         options = replace(options, time_format=None)  # it is for the time of day, which needs none
+    zones = zones_of(raw, options, by_row="utc_offset" not in roles)
     instants, offsets = parse_times(
         written_times(columns, found.content),
         options,
         raw.place,
+        zones,
         offsets_given="utc_offset" in roles,
         stated=columns.offset,
     )
-    if local and options.timezone is None:
+    if local and not zones:
         with suppress(InputError):
             clock, _ = parse_times(
-                written_times(local[0], found.content), options, raw.place, offsets_given=True
+                written_times(local[0], found.content), options, raw.place, [], offsets_given=True
             )
             offsets = _offsets_between(instants, clock, offsets)
     if "utc_offset" in roles:
@@ -248,6 +252,8 @@ def _add_others(part: Part, raw: Raw, roles: dict[str, str], others: list[str]) 
         elif raw.text:
             repeats = column.dtype == "category"
             tidy = cells.labels(column, from_csv=True) if repeats else text_series(_trimmed(column, raw))
+            if target not in _TEXT:
+                tidy = without_errors(tidy, name, raw)
             if tidy.notna().any() or not name.startswith("Unnamed: "):
                 part.columns[target] = tidy
                 part.text.add(target)

@@ -35,9 +35,8 @@ def read_spss(file: File, name: str, options: Options) -> Raw:
 def _read(parse: Callable[..., Any], file: File, name: str, options: Options) -> Raw:
     encoding = None if options.encoding == "utf-8" else options.encoding  # the file states its own
     try:
-        with file.on_disk() as path:
-            # pyreadstat would convert each date in Python.
-            table, about = parse(path, disable_datetime_conversion=True, encoding=encoding)
+        # pyreadstat would convert each date in Python.
+        table, about = parse(file.path_or_content(), disable_datetime_conversion=True, encoding=encoding)
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
         raise DamagedError(f"{name} is damaged or incomplete ({error}). Fetch or save it again.") from None
     for column in table.columns:

@@ -12,6 +12,7 @@ from clickprint.errors import InputError
 from clickprint.reading.archives import File
 from clickprint.reading.columns import plain
 from clickprint.reading.options import Options
+from clickprint.reading.raw import Note, warn
 from clickprint.reading.tables import read_other_table
 
 Table = pd.DataFrame | str | os.PathLike[str]
@@ -39,12 +40,23 @@ def _folded(name: object) -> str:
 
 
 def read_surveys(
-    surveys: Table | Sequence[Table], ids: str | Sequence[str] | None, encoding: str | Sequence[str]
+    surveys: Table | Sequence[Table | File],
+    ids: str | Sequence[str] | None,
+    encoding: str | Sequence[str],
+    note: Note = warn,
 ) -> list[SurveyTable]:
     """``ids`` and ``encoding`` have one value for all surveys, or one for each."""
     sources = [surveys] if isinstance(surveys, pd.DataFrame | str | os.PathLike) else list(surveys)
-    paths = [None if isinstance(source, pd.DataFrame) else Path(source) for source in sources]
-    if twice := [path for path, count in Counter(p.resolve() for p in paths if p).items() if count > 1]:
+    paths = [
+        None
+        if isinstance(source, pd.DataFrame)
+        else source.path
+        if isinstance(source, File)
+        else Path(source)
+        for source in sources
+    ]
+    on_disk = [Path(source).resolve() for source in sources if isinstance(source, str | os.PathLike)]
+    if twice := [path for path, count in Counter(on_disk).items() if count > 1]:
         raise InputError(f"The survey {twice[0].name} is given twice. Give each file once.")
     stems = [File(path).stem if path else "survey" for path in paths]
     keys = [key or None for key in _for_each(ids or "", len(sources), "--survey-id")]
@@ -55,9 +67,9 @@ def read_surveys(
             participant=keys[place],
             encoding=encodings[place],
             visits=False,
-            encoding_option="--survey-encoding",
+            encoding_option=None if isinstance(source, File) else "--survey-encoding",
         )
-        table = source if isinstance(source, pd.DataFrame) else read_other_table(Path(source), options)
+        table = source if isinstance(source, pd.DataFrame) else read_other_table(source, options, note)
         label = stem if stems.count(stem) == 1 else f"{stem}{place + 1}"
         found.append(
             SurveyTable(table, keys[place], f"The survey {path.name}" if path else "The survey", label)

@@ -1,7 +1,7 @@
 """Tables that hold no visits: surveys, and lists of sites."""
 
+import os
 import re
-import warnings
 from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -17,7 +17,8 @@ from clickprint.reading.files import read_file
 from clickprint.reading.folders import Finder
 from clickprint.reading.numbers import with_plain_numbers
 from clickprint.reading.options import Options
-from clickprint.reading.raw import DataWarning, summary
+from clickprint.reading.raw import Note, summary, warn
+from clickprint.reading.spreadsheet_errors import without_errors
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,15 +69,18 @@ def read_table(path: Path | str, *, ids: str | None = None, encoding: str = "utf
     )
 
 
-def read_other_table(path: Path | str, options: Options) -> pd.DataFrame:
+def read_other_table(
+    source: os.PathLike[str] | str | File, options: Options, note: Note = warn
+) -> pd.DataFrame:
     with ExitStack() as stack:
-        files = Finder(stack, options).find(Path(path).expanduser())
+        finder = Finder(stack, options)
+        files = finder.find_in(source) if isinstance(source, File) else finder.find(Path(source).expanduser())
         if len(files) != 1:
-            raise InputError(f"{path} holds {len(files)} tables. Give one table.")
-        return table_in(files[0], options)
+            raise InputError(f"{source} holds {len(files)} tables. Give one table.")
+        return table_in(files[0], options, note)
 
 
-def table_in(file: File, options: Options) -> pd.DataFrame:
+def table_in(file: File, options: Options, note: Note = warn) -> pd.DataFrame:
     raw = read_file(file, file.path.name, options)
     if raw.set_aside:
         raise InputError(f"{raw.name} has rows that cannot be used. {summary(raw.set_aside)}")
@@ -85,20 +89,23 @@ def table_in(file: File, options: Options) -> pd.DataFrame:
     table = pd.DataFrame({name: cells.labels(column, from_csv=True) for name, column in raw.table.items()})
     table = table.iloc[raw.number(table.index.to_numpy()).argsort()].dropna(how="all").astype("str")
     table, tool = _without_extra_headers(table)
-    table = table.reset_index(drop=True)
     table = table[
         [name for name in table if table[name].notna().any() or not str(name).startswith("Unnamed: ")]
     ]
     answers = [name for name in table.columns if role_of(name, options) != "participant"]
+    table = pd.DataFrame(
+        {name: without_errors(own, name, raw) if name in answers else own for name, own in table.items()}
+    )
+    table = table.reset_index(drop=True)
     commas = raw.delimiter == ";" or (raw.delimiter == "\t" and tool is not None and tool.decimal_commas)
     numbers, unclear = with_plain_numbers(table[answers], decimal_commas=commas)
     for name, example in unclear.items():
-        warnings.warn(
+        raw.notes.append(
             f"{raw.name}: the separator in '{example}' ({name}) could mark thousands or decimals, so the "
-            "column stays text. Save it without thousands separators, and with a decimal point.",
-            DataWarning,
-            stacklevel=3,
+            "column stays text. Save it without thousands separators, and with a decimal point."
         )
+    for message in raw.notes:
+        note(message)
     typed = {name: cells.typed(numbers[name]) for name in answers if name not in unclear}
     return pd.DataFrame({name: typed.get(name, table[name]) for name in table.columns})
 

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from datetime import tzinfo
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from clickprint.arrays import arrow_text, blocks, flags, map_parts, text_series
 from clickprint.errors import InputError
 from clickprint.reading.dates import DAY_US, NO_TIME, NO_ZONE, Place, parse_text
 from clickprint.reading.options import Options, option
+from clickprint.reading.zones import Zones
 
 Times = tuple[NDArray[np.int64], NDArray[np.int16]]
 """Clock times in microseconds or `NO_TIME`, and their offsets in minutes or `NO_ZONE`."""
@@ -33,7 +35,13 @@ _LATEST = 2_932_896 * DAY_US  # the year 9999
 
 
 def parse_times(
-    column: pd.Series, options: Options, place: Place, *, offsets_given: bool, stated: int | None = None
+    column: pd.Series,
+    options: Options,
+    place: Place,
+    zones: Zones,
+    *,
+    offsets_given: bool,
+    stated: int | None = None,
 ) -> Times:
     """Each row's instant in microseconds since 1970 or `NO_TIME`, and its offset in minutes.
 
@@ -44,24 +52,29 @@ def parse_times(
         offsets[offsets == NO_ZONE] = stated
     known = clock != NO_TIME
     local = known & (offsets == NO_ZONE)
-    if options.timezone is None and not offsets_given and local.any() and offsets[known & ~local].any():
+    unplaced = local.copy()
+    for _, rows in zones:
+        unplaced[rows] = False
+    if not offsets_given and unplaced.any() and (zones or offsets[known & ~local].any()):
         raise InputError(
-            f"{place(int(local.argmax()))}: this time has no offset from UTC, but others have one. "
+            f"{place(int(unplaced.argmax()))}: this time has no offset from UTC, but others have one. "
             f"Say where it was taken, as in {option('timezone', 'Europe/Berlin')}."
         )
     offsets[local | ~known] = 0
     if offsets.any():
         clock = clock - offsets.astype(np.int64) * MINUTE
-    if options.timezone is not None:
-        if local.any() and not offsets_given:
-            clock = clock.copy()
-            clock[local] = _localize(clock[local], options.timezone)
-        instants = pd.DatetimeIndex(clock.view("M8[us]"), tz="UTC")
-        offsets = np.where(offsets == 0, _zone_offsets(instants.tz_convert(options.timezone)), offsets)
+    clock = clock.copy() if zones else clock
+    for zone, rows in zones:
+        own = clock[rows]
+        if not offsets_given and local[rows].any():
+            own[local[rows]] = _localize(own[local[rows]], zone)
+            clock[rows] = own
+        instants = pd.DatetimeIndex(own.view("M8[us]"), tz="UTC")
+        offsets[rows] = np.where(offsets[rows] == 0, _zone_offsets(instants.tz_convert(zone)), offsets[rows])
     return clock, offsets
 
 
-def _localize(clock: NDArray[np.int64], zone: str) -> NDArray[np.int64]:
+def _localize(clock: NDArray[np.int64], zone: tzinfo) -> NDArray[np.int64]:
     """In the hour that a clock change repeats, the order of the rows decides; failing that, the first."""
     times = pd.DatetimeIndex(clock.view("M8[us]"))
     try:

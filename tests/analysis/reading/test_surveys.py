@@ -1,9 +1,18 @@
 """Survey downloads as they come, and several at once."""
 
+import gzip
+import shutil
+import sqlite3
+import tempfile
+from contextlib import closing
+
 import pandas as pd
+import pyreadstat
 import pytest
 
 import clickprint as cp
+from clickprint.reading.archives import File, unpacks_beyond
+from clickprint.reading.surveys import read_surveys
 from tests.analysis.reading.test_cases import CASES, prepared
 
 VISITS = CASES / "survey_visits.csv"
@@ -108,3 +117,47 @@ def test_the_advice_for_a_survey_is_about_the_survey(cli, tmp_path):
         assert " ".join(advice) in cli(*command).err.replace("'", "")
         command += advice
     assert set(prepared(cli, *command[1:])[0]["town"]) == {"Köln"}
+
+
+@pytest.mark.parametrize("error", ["#DIV/0!", "#NULL!", "#WERT!", "Err:502"])
+def test_a_formulas_error_is_missing_and_the_column_stays_numbers(tmp_path, error):
+    survey = save(tmp_path, f"id;mean;tag\nq01;1,5;#yes!\n\nq02;{error};\nq03;{error};\n")
+    with pytest.warns(cp.DataWarning, match=rf"survey.csv, line 4: '{error}' in mean .* \(2 in all\)"):
+        table = cp.read_table(survey)
+    assert (table["mean"].fillna(0).tolist(), table["tag"][0]) == ([1.5, 0, 0], "#yes!")
+    visits = save(tmp_path, f"user,time,url,x\na,2024-01-01,a.org,2\na,2024-01-02,a.org,{error}\n")
+    with pytest.warns(cp.DataWarning, match=f"line 3: '{error}' in x"):
+        assert cp.read(visits)["x"].fillna(0).tolist() == [2, 0]
+
+
+def test_a_survey_in_memory_reads_as_its_file_does_and_reaches_no_disk(tmp_path, monkeypatch):
+    table, files = pd.DataFrame({"code": ["007", "q02"], "age": [31.5, 40.0]}), tmp_path / "files"
+    files.mkdir()
+    table.to_csv(files / "a.csv", index=False)
+    shutil.make_archive(tmp_path / "a", "zip", files)
+    shutil.make_archive(tmp_path / "a", "gztar", files)
+    table.to_csv(files / "a.csv.gz", index=False)
+    table.to_parquet(files / "a.parquet")
+    table.to_feather(files / "a.arrow")
+    pyreadstat.write_sav(table, files / "a.sav")
+    pyreadstat.write_dta(table, files / "a.dta")
+    with closing(sqlite3.connect(tmp_path / "a.db")) as database:
+        database.execute("CREATE TABLE answers (code)")
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "absent"))
+
+    def in_memory(path):
+        return read_surveys([File.of_bytes(path.name, path.read_bytes())], "code", "utf-8")[0].table
+
+    for path in (*files.iterdir(), tmp_path / "a.zip"):
+        pd.testing.assert_frame_equal(in_memory(path), table, obj=path.name)
+    for name in ("a.db", "a.tar.gz"):
+        with pytest.raises(cp.InputError, match=f"{name} can be read only from a disk"):
+            in_memory(tmp_path / name)
+
+
+def test_what_a_file_unpacks_to_is_measured_through_each_layer(tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in" / "a.csv.gz").write_bytes(gzip.compress(b"1," * 50_000))
+    shutil.make_archive(tmp_path / "a", "zip", tmp_path / "in")
+    file = File.of_bytes("a.xlsx", (tmp_path / "a.zip").read_bytes())
+    assert (unpacks_beyond(file, 100_000), unpacks_beyond(file, 110_000)) == (True, False)

@@ -132,3 +132,43 @@ def test_times_that_could_be_misread_are_refused(times, message):
 def test_an_impossible_time_is_set_aside_not_mended(time):
     with pytest.warns(cp.DataWarning, match="1 with no usable time"):
         assert read("2024-01-01 10:00", time) == [("2024-01-01 10:00", 0)]
+
+
+def read_zoned(*rows, **options):
+    table = pd.DataFrame(rows, columns=["ts", "Time zone"]).assign(
+        user="a", url="a.org", row=range(len(rows))
+    )
+    visits = cp.read(table, **options).sort_values("row")
+    return list(zip(visits["time"].dt.strftime("%H:%M"), visits["utc_offset"], strict=True))
+
+
+def test_a_column_gives_each_row_its_time_zone():
+    zones = ["Europe/Berlin", " america/new york", "+05:30", "UTC-3", "PDT", "UTC"]
+    assert read_zoned(*(("2024-07-13 12:00", zone) for zone in zones)) == [
+        ("10:00", 120),
+        ("16:00", -240),
+        ("06:30", 330),
+        ("15:00", -180),
+        ("19:00", -420),
+        ("12:00", 0),
+    ]
+    rows = [("2024-01-13T12:00Z", "Europe/Berlin"), ("2024-01-13T12:00+03:00", "Europe/Berlin")]
+    assert read_zoned(*rows) == [("12:00", 60), ("09:00", 180)]
+
+
+def test_a_row_without_a_zone_takes_the_option_or_is_refused():
+    known, blank, odd = (("2024-01-13 12:00", zone) for zone in ("Asia/Tokyo", None, "-60"))
+    assert read_zoned(known, blank, timezone="Europe/Berlin") == [("03:00", 540), ("11:00", 60)]
+    with pytest.raises(cp.InputError, match="row 1: this time has no offset"):
+        read_zoned(known, blank)
+    with pytest.raises(cp.InputError, match="row 1: '-60' in Time zone is no time zone"):
+        read_zoned(known, odd)
+    with pytest.warns(cp.DataWarning, match="'-60' in Time zone is no time zone, so the column is not used"):
+        assert read_zoned(odd) == [("12:00", 0)]
+
+
+def test_a_table_that_was_read_with_its_zones_reads_back_the_same(tmp_path):
+    (tmp_path / "a.csv").write_text("user,ts,url,tz\na,2024-07-13 12:00,a.org,Europe/Berlin\n")
+    visits = cp.read(tmp_path / "a.csv")
+    cp.write_csv(visits, tmp_path / "b.csv")
+    pd.testing.assert_frame_equal(cp.read(tmp_path / "b.csv"), visits)
