@@ -88,12 +88,6 @@ class Consent:
             if choice in span.choices:
                 span.choices = span.choices | {choice: False}
 
-    def may_become(self, status: Status) -> bool:
-        """A pause can be undone, a stop can only become an erasure, and an erasure is final."""
-        if self.own_status in (Status.STOPPED, Status.ERASED):
-            return (self.own_status, status) == (Status.STOPPED, Status.ERASED)
-        return status != self.own_status
-
     def become(self, status: Status, at: int) -> None:
         """Pause (`Status.SUSPENDED`), resume (`Status.ACTIVE`), stop or erase."""
         self.own_status = status
@@ -130,7 +124,7 @@ class Consent:
         """The active version, if they have not agreed to it and it could still record them."""
         agreed = next(span.version for span in reversed(self.spans) if span.agreed)
         later = self._after(agreed)
-        if not later or self.browsing_gone or not self.may_become(Status.STOPPED):
+        if not later or self.browsing_gone or not self.own_status.may_become(Status.STOPPED):
             return None
         ends_at = earliest_of(study.ends_at, agreed_end(later[-1].terms, self.enrolled_at))
         if ends_at is not None and ends_at < now:

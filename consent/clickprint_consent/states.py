@@ -23,6 +23,12 @@ class Status(StrEnum):
     COMPLETED = "completed"
     ERASED = "erased"
 
+    def may_become(self, status: "Status") -> bool:
+        """A person's own pause can be undone, a stop can only become an erasure, and an erasure is final."""
+        if self in (Status.STOPPED, Status.ERASED):
+            return (self, status) == (Status.STOPPED, Status.ERASED)
+        return status != self
+
 
 @dataclass(frozen=True)
 class StudyPeriod:

@@ -260,7 +260,7 @@ class History:
 
     def _become(self, body: Body, status: Status) -> None:
         person = self.everybody[body["participant"]]
-        if person.may_become(status):
+        if person.own_status.may_become(status):
             person.become(status, body["at"])
         elif status == Status.ACTIVE:
             self._find(body, f"resumes recording for {person.id}, who had not paused")

@@ -13,7 +13,6 @@ from clickprint_server.operations.opening import opened
 from clickprint_server.services.browsing.study import study_visits
 from clickprint_server.services.browsing.withholding import withheld
 from clickprint_server.services.consent import log
-from clickprint_server.services.exports import settings
 from clickprint_server.services.exports.rosters import roster_of
 from clickprint_server.services.participants.enrolment import participants_of
 from clickprint_server.services.studies.versions import pick_study
@@ -38,6 +37,6 @@ def _with_roster(study: Study, visits: pd.DataFrame) -> pd.DataFrame:
     """The visits with the study's waves, and its people and days as the team's export would have them."""
     damaged = withheld([person.id for person in participants_of(study) if person.own_status != Status.ERASED])
     roster_of(study, damaged=damaged).attach(visits)
-    if waves := settings.section(study)["waves"]:
+    if waves := study.settings["exports"]["waves"]:
         return cp.add_wave(cp.sessionize(visits, automatic=True), waves).drop(columns="session")
     return visits

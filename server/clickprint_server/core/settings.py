@@ -17,7 +17,6 @@ from flask import current_app
 from marshmallow import ValidationError, fields, validate
 
 from clickprint_consent.fields import Table, Whole, Word
-from clickprint_consent.states import DAY_MS
 from clickprint_consent.study_file import problems, read_toml
 from clickprint_server.core.errors import RefusedError
 from clickprint_server.core.files import replacing
@@ -151,10 +150,6 @@ class Deployment:
             return self.public_url
         served = self.root / "address"
         return served.read_text().strip() if served.is_file() else f"http://127.0.0.1:{DEFAULT_PORT}"
-
-    def key_copies_expire(self, destroyed_at: int) -> int:
-        """When the last copy of a key that was destroyed at this time is gone from the keys' backups."""
-        return destroyed_at + int(self.settings["key_backup_days"]) * DAY_MS
 
     def remember_origin(self, origin: str) -> None:
         with replacing(self.root / "address") as file:

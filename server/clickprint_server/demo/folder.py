@@ -3,7 +3,6 @@
 import json
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 from clickprint_consent.starters import EXAMPLE
@@ -34,30 +33,18 @@ _SETTINGS = {
 }
 
 
-@dataclass(frozen=True)
 class DemoFolder:
-    root: Path
-
-    @property
-    def export(self) -> Path:
-        return self.root / "export"
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.export = root / "export"
+        self.effect = root / "experiment" / "effect.html"
+        self.extension = root / "extension"
+        self._summary = root / "demo.json"
+        """Written last, so it marks a demo that is whole."""
 
     @property
     def report(self) -> Path:
         return self.root / self.summary()["report"]
-
-    @property
-    def effect(self) -> Path:
-        return self.root / "experiment" / "effect.html"
-
-    @property
-    def extension(self) -> Path:
-        return self.root / "extension"
-
-    @property
-    def _summary(self) -> Path:
-        """Written last, so it marks a demo that is whole."""
-        return self.root / "demo.json"
 
     def summary(self) -> dict[str, str]:
         """The search's ``verdict`` and ``report``, the ``effect``, and a participant's ``recovery_code``."""

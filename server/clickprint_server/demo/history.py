@@ -1,7 +1,6 @@
 """Four simulated weeks of a study, lived through the real pages and API under a clock of their own."""
 
 from dataclasses import dataclass, field
-from datetime import date
 from urllib.parse import urlsplit
 
 import pandas as pd
@@ -29,14 +28,6 @@ _AMENDMENT_DAY, _EXPORT_DAY, _WITHDRAWAL_DAY = 14, 20, 22
 _AMENDMENT = {"capture": {"site_rules": [{"sites": ["wikipedia.org"], "url_detail": "path"}]}}
 _PAUSED_DAYS, _SILENT_FROM = range(9, 13), 24
 _CHOICES = ["share"]
-
-
-@dataclass
-class _Clock:
-    time: int
-
-    def __call__(self) -> int:
-        return self.time
 
 
 @dataclass
@@ -74,22 +65,22 @@ class _Simulated:
 
 def live_through(deployment: Deployment, *, until: int) -> ScriptedPerson:
     """Play the study up to ``until``, and return a participant who is still taking part."""
-    story = _Clock(until - DAYS * DAY_MS)
-    app = create_app(deployment, clock=story)
+    now = until - DAYS * DAY_MS
+    app = create_app(deployment, clock=lambda: now)
     with app.app_context():
         with database.writing():
             versions.pick_study(None).simulated = True
         _put_in_force(protocol="DEMO-1")
 
     visits = simulate(PEOPLE, DAYS, end=clock.as_datetime(until).replace(tzinfo=None).isoformat())
-    visits = visits[visits["time"] > clock.as_datetime(story.time)]
+    visits = visits[visits["time"] > clock.as_datetime(now)]
     cast = [
         _enrol(app, own, shares=place % 4 != 3)
         for place, (_, own) in enumerate(visits.groupby("participant"))
     ]
     steady, stopping, erasing, pausing, falling_silent, *_ = cast
     for day in range(1, DAYS + 1):
-        story.time += DAY_MS
+        now += DAY_MS
         for simulated in cast:
             if simulated is not falling_silent or day < _SILENT_FROM:
                 simulated.send_browsing(paused=simulated is pausing and day in _PAUSED_DAYS)
@@ -108,8 +99,7 @@ def live_through(deployment: Deployment, *, until: int) -> ScriptedPerson:
 
 def _put_in_force(*, protocol: str) -> None:
     study = versions.pick_study(None)
-    today: date = clock.as_datetime(clock.now()).date()
-    versions.approve(study, ACTOR, protocol=protocol, on=today)
+    versions.approve(study, ACTOR, protocol=protocol, on=clock.as_date(clock.now()))
     versions.activate(study, ACTOR)
 
 

@@ -23,9 +23,9 @@ from clickprint_server.services.consent import log
 from clickprint_server.services.participants import identities
 from clickprint_server.services.recognisability import outcome_of
 from clickprint_server.storage import backup_register, changes, integrity, journal, mirroring
-from clickprint_server.storage.database import db, write_lock
+from clickprint_server.storage.database import db, writing
 from clickprint_server.storage.keys import RESTORE_KEYS, MissingKeyError, Purpose, current_keys
-from clickprint_server.storage.ownership import Ownership
+from clickprint_server.storage.ownership import current_ownership
 from clickprint_server.storage.tables.jobs import EXPORT, Job, State
 from clickprint_server.storage.tables.participants import Participant
 
@@ -35,13 +35,8 @@ _RESTORE = "`clickprint restore ARCHIVE` brings back what an archive holds"
 
 def find(*, deep: bool = False) -> Iterator[str]:
     """With ``deep``, every stored value, archive and copy of a key is read too."""
-    searches = [
-        in_keys,
-        in_journal,
-        in_register,
-        *([in_mirror, in_archives, in_database, in_jobs] if deep else []),
-    ]
-    for search in searches:
+    deeper = [in_mirror, in_archives, in_database, in_jobs] if deep else []
+    for search in [in_keys, in_journal, in_register, *deeper]:
         found = search()
         yield from islice(found, _MOST_NAMED)
         if more := sum(1 for _ in found):
@@ -69,12 +64,8 @@ def in_keys() -> Iterator[str]:
 def in_journal() -> Iterator[str]:
     if journal.pending():
         # Looked at again under the lock, when no record is between the journal and its commit.
-        with write_lock(db.engine.name, shared=False) as begin:
-            db.session.connection().exec_driver_sql(begin)
-            try:
-                unapplied = journal.pending()
-            finally:
-                db.session.rollback()
+        with writing():
+            unapplied = journal.pending()
         yield from map(explain_unapplied, unapplied)
 
 
@@ -86,9 +77,7 @@ def in_register() -> Iterator[str]:
 
 def in_mirror() -> Iterator[str]:
     keys = current_keys()
-    if not (keys.backup and any(keys.backup.glob("*.key"))) or Ownership(current_deployment().root).rival_at(
-        keys.backup
-    ):
+    if not (keys.backup and any(keys.backup.glob("*.key"))) or current_ownership().rival_at(keys.backup):
         return
     for name in mirroring.lacking(keys.backup, keys.folder):
         # A key that is in use has been named already.

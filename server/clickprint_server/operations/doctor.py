@@ -27,7 +27,7 @@ from clickprint_server.storage import backup_register, filesystems, formats, jou
 from clickprint_server.storage.database import db, failures_explained
 from clickprint_server.storage.key_backup import LAST_MIRRORED, out_of_reach
 from clickprint_server.storage.keys import RESTORE_KEYS, SECRETS, current_keys
-from clickprint_server.storage.ownership import Ownership
+from clickprint_server.storage.ownership import current_ownership
 from clickprint_server.storage.tables.participants import Participant
 from clickprint_server.storage.tables.studies import Study, Version
 
@@ -283,13 +283,12 @@ def _obstacle_to_backups(daily: Path) -> str | None:
 def _key_backup() -> Verdicts:
     keys = current_keys()
     mirror = keys.backup or Path()
-    ownership = Ownership(current_deployment().root)
     for message in stores.foreign_backups():
         yield "warning", message
     for former in set(mirroring.known_copies(keys.folder)) - {mirror}:
-        if not ownership.rival_at(former):
+        if not current_ownership().rival_at(former):
             yield "warning", f"{former} is an earlier copy of the keys; remove it once they have a backup."
-    if mirror in stores.key_copies() and ownership.rival_at(mirror):
+    if mirror in stores.key_copies() and current_ownership().rival_at(mirror):
         return
     if not mirror.is_dir() and mirror in mirroring.remembered_copies(keys.folder):
         yield "warning", out_of_reach(mirror)

@@ -76,16 +76,11 @@ def serve(
     announce: Callable[[], None],
 ) -> None:
     """Serve until stopped. ``announce`` runs in the app's context once everything is ready."""
-    with listener:
-        deployment = Deployment.open(root, public_url=public_url)
-        with in_use(deployment):
-            _serve(deployment, listener, workers or min(os.cpu_count() or 1, 8), announce)
-
-
-def _serve(
-    deployment: Deployment, listener: socket.socket, workers: int, announce: Callable[[], None]
-) -> None:
-    with scratch_folder(_MEMORY) as counts:
+    with (
+        listener,
+        in_use(deployment := Deployment.open(root, public_url=public_url)),
+        scratch_folder(_MEMORY) as counts,
+    ):
         app = _ready_app(deployment, listener, counts, announce)
         warm_up(app)
         _allow_many_connections()
@@ -94,7 +89,7 @@ def _serve(
         supervisor = Supervisor(app)
         options = {
             "bind": f"fd://{listener.detach()}",
-            "workers": workers,
+            "workers": workers or min(os.cpu_count() or 1, 8),
             # Browsers open connections and leave them silent, which would block a worker without threads.
             "worker_class": "gthread",
             "threads": concurrency.THREADS,

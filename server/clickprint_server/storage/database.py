@@ -21,7 +21,7 @@ from clickprint_server.core.errors import RefusedError
 from clickprint_server.core.settings import Deployment, current_deployment
 from clickprint_server.storage import changes, formats
 
-_ADVISORY_LOCK = 0x636C69636B
+_LOCK = f"SELECT pg_advisory_xact_lock{{}}({0x636C69636B})"
 # A server that has vanished must give an error within a device's patience, and not hold a worker for ever.
 _POSTGRESQL_OPTIONS = {
     "connect_timeout": 5,
@@ -111,12 +111,14 @@ def writing(*, shared: bool = False) -> Iterator[None]:
     if session.info.get("writing"):
         yield
         return
-    with write_lock(db.engine.name, shared=shared) as begin:
+    is_sqlite = db.engine.name == "sqlite"
+    # Waiting on a file lock is fair and wakes at once, where SQLite's busy handler polls.
+    with files.locked(current_deployment().write_lock) if is_sqlite else nullcontext():
         session.info["writing"] = True
         try:
             session.expire_all()
             connection = session.connection()
-            connection.exec_driver_sql(begin)
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if is_sqlite else _LOCK.format("_shared" * shared))
             with nullcontext() if shared else changes.noting(connection, Model.metadata, formats.latest()):
                 yield
                 session.flush()
@@ -126,17 +128,6 @@ def writing(*, shared: bool = False) -> Iterator[None]:
             raise
         finally:
             session.info.clear()
-
-
-@contextmanager
-def write_lock(dialect: str, *, shared: bool) -> Iterator[str]:
-    """Wait for the turn to write, and give the statement that the transaction must start with."""
-    if dialect == "sqlite":
-        # Waiting on a file lock is fair and wakes at once, where SQLite's busy handler polls.
-        with files.locked(current_deployment().write_lock):
-            yield "BEGIN IMMEDIATE"
-    else:
-        yield f"SELECT pg_advisory_xact_lock{'_shared' if shared else ''}({_ADVISORY_LOCK})"
 
 
 def explain_failure(error: BaseException) -> str | None:

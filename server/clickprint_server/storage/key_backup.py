@@ -7,7 +7,7 @@ from clickprint_server.core.errors import RefusedError
 from clickprint_server.core.settings import current_deployment, write_settings
 from clickprint_server.storage import integrity, mirroring, stores
 from clickprint_server.storage.keys import current_keys
-from clickprint_server.storage.ownership import Ownership
+from clickprint_server.storage.ownership import current_ownership
 
 LAST_MIRRORED = "mirrored"
 """An empty file in the keys' backup, touched whenever that is known to be complete."""
@@ -24,7 +24,7 @@ def prepare() -> None:
         for folder in (keys.backup.parent, keys.backup):
             folder.mkdir(mode=0o700, exist_ok=True)
         is_used = any(keys.backup.glob("*.key"))
-        Ownership(deployment.root).require(keys.backup, "The keys' backup", "key_backup_dir", used=is_used)
+        current_ownership().require(keys.backup, "The keys' backup", "key_backup_dir", used=is_used)
         (keys.backup / ".gitignore").write_text("*\n")
     except OSError as error:
         raise RefusedError(
@@ -52,7 +52,7 @@ def update() -> None:
 
 def obstacle_to_destroying(key: Path) -> str | None:
     """Why a key that has been destroyed here may live on in a backup of the keys, and the remedy."""
-    keys, ownership = current_keys(), Ownership(current_deployment().root)
+    keys, ownership = current_keys(), current_ownership()
     name, remembered = key.relative_to(keys.folder), mirroring.remembered_copies(keys.folder)
     present = stores.key_copies()
     for copy in present:

@@ -13,6 +13,7 @@ import orjson
 
 from clickprint_server.core import files
 from clickprint_server.core.errors import RefusedError
+from clickprint_server.core.settings import current_deployment
 from clickprint_server.storage import integrity
 
 MARKER = ".owner"
@@ -134,6 +135,10 @@ class Ownership:
 
     def _marker_of(self, store: Path) -> Path:
         return store / self.marker if store.is_dir() else store.with_name(store.name + self.marker)
+
+
+def current_ownership(marker: str = MARKER) -> Ownership:
+    return Ownership(current_deployment().root, marker)
 
 
 def _mark(marker: Path, owner: Owner) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -12,7 +11,7 @@ from clickprint_server.core.settings import current_deployment
 from clickprint_server.storage import mirroring
 from clickprint_server.storage.database import db, writing
 from clickprint_server.storage.keys import current_keys
-from clickprint_server.storage.ownership import MARKER, Owner, Ownership
+from clickprint_server.storage.ownership import MARKER, Owner, Ownership, current_ownership
 from clickprint_server.storage.tables.state import StorageState
 
 _EMPTY_SQLITE_BYTES = 4096
@@ -27,7 +26,7 @@ _MARKER = sa.text(
 
 def archive_ownership() -> Ownership:
     """Unrelated deployments can share a folder of archives, so each has a marker of its own there."""
-    return replace(Ownership(current_deployment().root), marker=f"{MARKER}-{current_keys().fingerprint}")
+    return current_ownership(f"{MARKER}-{current_keys().fingerprint}")
 
 
 def holds_archives(folder: Path) -> bool:
@@ -36,7 +35,7 @@ def holds_archives(folder: Path) -> bool:
 
 def require_own() -> None:
     """Refuse to work on keys or a database that belong to another folder."""
-    ownership, keys = Ownership(current_deployment().root), current_keys()
+    ownership, keys = current_ownership(), current_keys()
     if rival := ownership.rival_at(keys.folder):
         raise RefusedError(ownership.explain(rival, f"The folder of keys {keys.folder}", "keys_dir"))
     if rival := _database_rival():
@@ -47,8 +46,8 @@ def require_own() -> None:
 def mark_own() -> None:
     """Mark the keys and the database, which are in use, and each backup folder that is nobody else's."""
     deployment, keys = current_deployment(), current_keys()
-    Ownership(deployment.root).settle()
-    Ownership(deployment.root).take(keys.folder)
+    current_ownership().settle()
+    current_ownership().take(keys.folder)
     _mark_database()
     # A backup that is out of reach stops nobody.
     with suppress(OSError):
@@ -60,13 +59,12 @@ def mark_own() -> None:
 
 def foreign_backups() -> Iterator[str]:
     """A sentence on each copy of the keys, and the folder of archives, if it is another deployment's."""
-    deployment = current_deployment()
     for copy in key_copies():
-        if rival := Ownership(deployment.root).rival_at(copy):
-            yield Ownership(deployment.root).explain(rival, f"The keys' backup {copy}", "key_backup_dir")
-    daily = deployment.backup_dir
+        if rival := current_ownership().rival_at(copy):
+            yield current_ownership().explain(rival, f"The keys' backup {copy}", "key_backup_dir")
+    daily = current_deployment().backup_dir
     if daily and (rival := archive_ownership().rival_at(daily, used=holds_archives(daily))):
-        yield Ownership(deployment.root).explain(rival, f"The backup folder {daily}", "backup_dir")
+        yield current_ownership().explain(rival, f"The backup folder {daily}", "backup_dir")
 
 
 def key_copies() -> list[Path]:
@@ -78,24 +76,23 @@ def key_copies() -> list[Path]:
 
 def rivals() -> list[Owner]:
     """The other deployments that own this one's keys, its database or a backup of its keys."""
-    ownership = Ownership(current_deployment().root)
+    ownership = current_ownership()
     found = [_database_rival(), *map(ownership.rival_at, (current_keys().folder, *key_copies()))]
     return list(filter(None, found))
 
 
 def take_all() -> None:
     """Make every store this deployment's, whoever had it."""
-    deployment = current_deployment()
     for folder in (current_keys().folder, *key_copies()):
-        Ownership(deployment.root).take(folder)
-    if deployment.backup_dir:
-        archive_ownership().take(deployment.backup_dir)
+        current_ownership().take(folder)
+    if daily := current_deployment().backup_dir:
+        archive_ownership().take(daily)
     _mark_database()
-    Ownership(deployment.root).become_original()
+    current_ownership().become_original()
 
 
 def _database_rival() -> Owner | None:
-    ownership = Ownership(current_deployment().root)
+    ownership = current_ownership()
     if db.engine.name == "sqlite":
         path = Path(str(db.engine.url.database))
         return ownership.rival_at(path, used=path.exists() and path.stat().st_size > _EMPTY_SQLITE_BYTES)
@@ -107,7 +104,7 @@ def _database_rival() -> Owner | None:
 
 
 def _mark_database() -> None:
-    ownership = Ownership(current_deployment().root)
+    ownership = current_ownership()
     if db.engine.name == "sqlite":
         ownership.take(Path(str(db.engine.url.database)))
         return

@@ -8,13 +8,12 @@ import sqlalchemy as sa
 
 from clickprint_server.core import clock
 from clickprint_server.core.errors import RefusedError
-from clickprint_server.core.settings import current_deployment
 from clickprint_server.operations.backups import archive, copying
 from clickprint_server.operations.backups.folder import folder_part
 from clickprint_server.storage import backup_register, changes, formats, key_backup, stores
 from clickprint_server.storage.database import writing
 from clickprint_server.storage.keys import current_keys
-from clickprint_server.storage.ownership import Ownership
+from clickprint_server.storage.ownership import current_ownership
 from clickprint_server.storage.tables.state import AppliedRecord
 
 
@@ -50,7 +49,7 @@ def write_backup(out: Path, reason: backup_register.Reason) -> backup_register.B
             raise RefusedError(
                 f"Cannot write {out} ({error.strerror}); make room, or choose another place."
             ) from None
-    writer = Ownership(current_deployment().root).own_mark().id
+    writer = current_ownership().own_mark().id
     backup = backup_register.Backup(backup_id, at, manifest.records, str(out.resolve()), reason, writer)
     backup_register.finish(backup)
     return backup
@@ -72,7 +71,7 @@ def _check_target(out: Path) -> None:
 
 
 def _is_our_archive(path: Path) -> bool:
-    ownership = Ownership(current_deployment().root)
+    ownership = current_ownership()
     if ownership.original():
         mine = ownership.own_mark().id
         return any(

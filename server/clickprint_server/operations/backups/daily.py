@@ -2,12 +2,10 @@
 
 import logging
 
-from flask import current_app
-
 from clickprint_consent.states import DAY_MS
 from clickprint_server.core import clock
 from clickprint_server.core.errors import RefusedError
-from clickprint_server.core.settings import current_deployment
+from clickprint_server.core.settings import app_memory, current_deployment
 from clickprint_server.operations.backups import create
 from clickprint_server.storage import backup_register, stores
 
@@ -21,9 +19,9 @@ def take_daily() -> None:
     last = next(
         (backup.at for backup in reversed(backup_register.finished()) if backup.reason == "daily"), None
     )
-    recent = ((last, DAY_MS), (current_app.extensions.get(_TRIED_AT), _AFTER_A_FAILURE))
+    recent = ((last, DAY_MS), (app_memory().get(_TRIED_AT), _AFTER_A_FAILURE))
     if folder and not any(at is not None and clock.is_within(at, span) for at, span in recent):
-        current_app.extensions[_TRIED_AT] = now
+        app_memory()[_TRIED_AT] = now
         folder.mkdir(mode=0o700, exist_ok=True)
         try:
             is_used = stores.holds_archives(folder)

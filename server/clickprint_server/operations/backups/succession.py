@@ -10,16 +10,15 @@ from clickprint_server.operations.opening import connected
 from clickprint_server.services.recovery.startup import require_same_keys
 from clickprint_server.storage import mirroring, stores
 from clickprint_server.storage.keys import KeyStore, current_keys
-from clickprint_server.storage.ownership import Ownership
+from clickprint_server.storage.ownership import current_ownership
 
 
 def take_over(root: Path) -> None:
     """Take the keys' backup, the backup folder and an outside database, with all that they have recorded."""
-    deployment = Deployment.open(root)
-    with connected(deployment), collectors_stopped(current_keys()), ExitStack() as stack:
+    with connected(Deployment.open(root)), collectors_stopped(current_keys()), ExitStack() as stack:
         keys = current_keys()
         require_same_keys()
-        foreign = [copy for copy in stores.key_copies() if Ownership(deployment.root).rival_at(copy)]
+        foreign = [copy for copy in stores.key_copies() if current_ownership().rival_at(copy)]
         for folder in {owner.folder for owner in stores.rivals()}:
             if (theirs := _keys_in(Path(folder))) and not theirs.folder.samefile(keys.folder):
                 try:

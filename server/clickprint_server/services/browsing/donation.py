@@ -71,12 +71,8 @@ def _count(device: Device) -> int:
 def _allowed(device: Device, visits: Columns, times: range, skew: int) -> list[int]:
     """The rows that lie in the period, keep to the policy, and that the person has not deleted."""
     capture = capture_for(device.participant.grants[-1].version.policy_digest)
-    deleted = {
-        row
-        for deletion in deletions_of(device.participant_id)
-        for row, (time, url) in enumerate(zip(visits["time"], visits["url"], strict=True))
-        if (deletion.start or 0) <= time - skew <= deletion.end and deletion.covers(url)
-    }
+    # They have no numbers yet, so only a deletion's times count.
+    deleted = {row for one in deletions_of(device.participant_id) for row in one.rows(visits, skew, "", 0)}
     return [
         row
         for row, (time, url) in enumerate(zip(visits["time"], visits["url"], strict=True))

@@ -28,7 +28,7 @@ def consent_of(participant: Participant, activated: Sequence[Version] | None = N
         own_status=Status(participant.own_status),
         agreed_until=participant.agreed_until,
         answered=participant.answered_version,
-        browsing_gone=participant.own_status == Status.ERASED or participant.browsing_expired_at is not None,
+        browsing_gone=participant.browsing_gone,
         spans=[
             Span(grant.version, grant.choices, grant.starts_at, grant.ends_at, grant.log_position is not None)
             for grant in participant.grants

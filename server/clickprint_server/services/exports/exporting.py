@@ -118,7 +118,7 @@ class _Job:
         missing = Missing.among(selection.events, without)
         missing.refuse_if_everybody({*missing.people, *filter(selection.events.get, selection.events)})
         selection = selection.without(missing.people)
-        waves = settings.section(self.study)["waves"]
+        waves = self.study.settings["exports"]["waves"]
         roster = roster_of(
             self.study, rehearsal=self.audience.rehearsal, shareable=selection.grants, damaged=missing.people
         )

@@ -13,7 +13,7 @@ from clickprint_server.services.consent import log
 from clickprint_server.services.exports import notices
 from clickprint_server.storage import journal
 from clickprint_server.storage.database import db
-from clickprint_server.storage.tables.exports import Export, Inclusion
+from clickprint_server.storage.tables.exports import Export, Inclusion, Notice
 from clickprint_server.storage.tables.participants import Participant
 from clickprint_server.storage.tables.studies import Study
 
@@ -34,23 +34,10 @@ class Copy:
 
 def recipients_of(participant: Participant) -> list[Copy]:
     """Who received this person's data, oldest first. It still answers after their erasure."""
-    query = (
-        sa.select(Inclusion)
-        .filter_by(participant_id=participant.id)
-        .options(joinedload(Inclusion.export), joinedload(Inclusion.notice))
-    )
-    rows = sorted(((row.export, row.notice) for row in db.session.scalars(query)), key=lambda row: row[0].at)
-    return [
-        Copy(
-            export.id,
-            export.at,
-            export.recipient,
-            export.purpose,
-            export.profile,
-            notice.state if notice else None,
-        )
-        for export, notice in rows
-    ]
+    columns = Export.id, Export.at, Export.recipient, Export.purpose, Export.profile, Notice.state
+    query = sa.select(*columns).select_from(Inclusion).filter_by(participant_id=participant.id)
+    rows = db.session.execute(query.join(Inclusion.export).outerjoin(Inclusion.notice))
+    return sorted((Copy(*row) for row in rows), key=lambda copy: copy.at)
 
 
 def exports_of(study: Study) -> Sequence[Export]:

@@ -102,12 +102,8 @@ class Selection:
         )
 
     def without(self, people: Collection[str]) -> Self:
-        kept = [person for person in self.grants if person not in people]
-        grants, events = (
-            {person: self.grants[person] for person in kept},
-            {person: self.events[person] for person in kept},
-        )
-        return replace(self, grants=grants, events=events)
+        grants = {person: own for person, own in self.grants.items() if person not in people}
+        return replace(self, grants=grants, events={person: self.events[person] for person in grants})
 
     def versions(self) -> list[dict[str, object]]:
         versions = {part.version.id: part.version for own in self.grants.values() for part in own.values()}

@@ -9,21 +9,17 @@ from clickprint_server.core.settings import current_deployment
 from clickprint_server.storage.tables.studies import Study
 
 
-def section(study: Study) -> dict[str, Any]:
-    return dict(study.settings["exports"])
-
-
 def ceiling(study: Study) -> dict[str, float]:
-    return ceiling_of(section(study))
+    return ceiling_of(study.settings["exports"])
 
 
 def budget(study: Study) -> float:
-    return budget_of(section(study))
+    return budget_of(study.settings["exports"])
 
 
 def profiles_of(study: Study) -> dict[str, Profile]:
     """The built-in profiles at the study's k, and then its own. Measures are as an outsider gets them."""
-    k, own = section(study)["k"], section(study)["profiles"]
+    k, own = study.settings["exports"]["k"], study.settings["exports"]["profiles"]
     if taken := set(own) & set(PROFILES):
         raise RefusedError(f"study.toml defines the built-in profile {min(taken)}; give yours another name.")
     built_in = {
@@ -48,4 +44,4 @@ def _own_profile(
 
 def profile_names(study: Study) -> list[str]:
     """The default first."""
-    return list(dict.fromkeys([DEFAULT_PROFILE, *PROFILES, *section(study)["profiles"]]))
+    return list(dict.fromkeys([DEFAULT_PROFILE, *PROFILES, *study.settings["exports"]["profiles"]]))

@@ -1,6 +1,7 @@
 """Running jobs, one at a time. A job that a restart or an erasure cuts short starts again."""
 
 import logging
+from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
@@ -50,7 +51,7 @@ def _run(job: Job) -> None:
     if not _begin(job):
         return
     try:
-        outcomes = carry_out(job, _Reporter(job))
+        outcomes = carry_out(job, partial(_report_progress, job))
         # Under the lock, an erasure has either reset the job, or will find its result.
         with writing():
             _insist_on_running(job)
@@ -104,16 +105,9 @@ def _insist_on_running(job: Job) -> None:
         raise _OvertakenError
 
 
-class _Reporter:
-    """Writes a job's progress, whenever it is visibly further on."""
-
-    def __init__(self, job: Job) -> None:
-        self._job = job
-        self._shown = (0, "")
-
-    def __call__(self, share: float, step: str) -> None:
-        reached = (int(share * 50) * 2, step)
-        if reached != self._shown:
-            with writing(shared=True):
-                _insist_on_running(self._job)
-                self._job.percent, self._job.message = self._shown = reached
+def _report_progress(job: Job, share: float, step: str) -> None:
+    """Write a job's progress, whenever it is visibly further on."""
+    if (reached := (int(share * 50) * 2, step)) != (job.percent, job.message):
+        with writing(shared=True):
+            _insist_on_running(job)
+            job.percent, job.message = reached

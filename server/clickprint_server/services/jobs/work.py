@@ -4,7 +4,7 @@ import secrets
 import shutil
 import zipfile
 from collections.abc import Callable
-from pkgutil import resolve_name
+from typing import Any
 
 import pandas as pd
 
@@ -21,11 +21,12 @@ from clickprint_server.storage.tables.jobs import EXPORT, Job
 
 Progress = Callable[[float, str], None]
 
-_FUNCTIONS = {
-    "search": "clickprint:search",
-    "attribute": "clickprint.attribution:compare",
-    "risk": "clickprint:risk",
-    "describe": "clickprint:describe",
+# Looked up late, so that a job loads only its own analysis.
+_ANALYSES: dict[str, Callable[[], Callable[..., Any]]] = {
+    "search": lambda: cp.search,
+    "attribute": lambda: cp.compare,
+    "risk": lambda: cp.risk,
+    "describe": lambda: cp.describe,
 }
 _OF_RECOGNITION = ("search", "attribute")
 
@@ -41,7 +42,7 @@ def carry_out(job: Job, progress: Progress) -> dict[str, Outcome] | None:
     queue.record_people(job, visits["participant"].unique())
     gap, further = options.pop("gap", None), options.pop("also", ())
     progress(0.3, f"Analysing {len(visits):,} visits")
-    result = resolve_name(_FUNCTIONS[job.kind])(_without_ids(cp.sessionize(visits, gap)), **options)
+    result = _ANALYSES[job.kind]()(_without_ids(cp.sessionize(visits, gap)), **options)
     if further:
         progress(0.5, "Adding the further analyses")
         result = result.including(*further)

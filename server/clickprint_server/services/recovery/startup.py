@@ -4,6 +4,7 @@ import sqlalchemy as sa
 
 from clickprint_server.core.errors import RefusedError
 from clickprint_server.core.settings import current_deployment
+from clickprint_server.services.recovery.changes import catch_up, declare_restore
 from clickprint_server.services.studies.files import keep_files
 from clickprint_server.storage import changes, formats, job_results, journal, stores
 from clickprint_server.storage.database import db, writing
@@ -22,8 +23,9 @@ def bring_up_to_date() -> None:
         with writing():
             if formats.current(db.session.connection()) is None:
                 _create()
-            if not _is_current():
-                _catch_up()
+            # A crash can leave one change behind. For more, an old database was put back by other means.
+            if not _is_current() and catch_up() > 1:
+                declare_restore("system", None)
     stores.mark_own()
     journal.replay()
     keep_files()
@@ -61,11 +63,3 @@ def _create() -> None:
     formats.migrate(db.session.connection(), formats.latest())
     state = sa.table(StorageState.__tablename__, sa.column("fingerprint"), sa.column("changes"))
     db.session.execute(sa.insert(state).values(fingerprint=keys.fingerprint, changes=0))
-
-
-def _catch_up() -> None:
-    from clickprint_server.services.recovery.changes import catch_up, declare_restore
-
-    # A crash can leave one change behind. For more, somebody has put back an old database by other means.
-    if catch_up() > 1:
-        declare_restore("system", None)

@@ -42,10 +42,7 @@ def find(study: Study, token: str) -> Invitation | None:
 def cancel_unused(study: Study) -> None:
     """Their rows stay, so that no label is given out twice."""
     with writing():
-        for invitation in db.session.scalars(
-            sa.select(Invitation).filter_by(study_id=study.id, used=False)
-        ).all():
-            invitation.used = True
+        db.session.execute(sa.update(Invitation).filter_by(study_id=study.id, used=False).values(used=True))
 
 
 def unused(study: Study) -> int:

@@ -5,7 +5,6 @@ from dataclasses import replace
 import sqlalchemy as sa
 
 from clickprint_consent.entries import EntryKind
-from clickprint_consent.states import Status
 from clickprint_server.core import clock
 from clickprint_server.services.browsing.deleted import Deleted, SiteHashes, deletions_of, opened
 from clickprint_server.services.browsing.selection import Selection, is_span, stored_numbers
@@ -19,8 +18,6 @@ from clickprint_server.storage.tables.browsing import DONATED, Batch
 from clickprint_server.storage.tables.participants import Participant
 from clickprint_server.storage.tables.withdrawal import Deletion
 
-__all__ = ["Selection", "apply_deletion", "delete", "delete_donated", "follow_upload"]
-
 _AFTER_A_SPAN = 2 * clock.MINUTE
 """The event that shows a visit to have lasted into a span comes within this time of the span's end."""
 
@@ -33,7 +30,7 @@ def delete(participant: Participant, selection: Selection, actor: str) -> bool:
     # Read before the lock is taken. What arrives meanwhile is covered by its time.
     numbers = stored_numbers(participant.id, selection.covers, selection.start, selection.end)
     with writing():
-        if not _has_browsing(participant):
+        if participant.browsing_gone:
             return False
         hashes = SiteHashes(participant.id)
         site_hash, end = selection.site and hashes.of(selection.site), min(selection.end, clock.now())
@@ -56,7 +53,7 @@ def follow_upload(participant_id: str, earliest: int, latest: int) -> None:
             numbers = stored_numbers(participant_id, span.covers, span.start, span.end)
             with writing():
                 participant = db.session.get_one(Participant, participant_id)
-                if numbers and _has_browsing(participant):
+                if numbers and not participant.browsing_gone:
                     # With no time of its own, it is no second span to follow.
                     further = replace(span, start=0, end=0, numbers=numbers)
                     _commit(participant, further, "system", completes=True)
@@ -72,10 +69,6 @@ def apply_deletion(record: journal.Record) -> None:
     db.session.add(deletion)
     if not record.get("completes"):
         log_record(participant, EntryKind.DELETION, record)
-
-
-def _has_browsing(participant: Participant) -> bool:
-    return participant.own_status != Status.ERASED and not participant.browsing_expired_at
 
 
 def _commit(participant: Participant, deleted: Deleted, actor: str, **fields: bool) -> None:

@@ -11,23 +11,20 @@ from clickprint_server.storage.tables.participants import Participant
 
 def pause(participant: Participant, actor: str) -> None:
     with writing():
-        if participant.own_status == Status.ACTIVE:
+        if participant.may_become(Status.SUSPENDED):
             journal.commit(journal.Kind.PAUSE, actor, participant=participant.id, paused=True)
 
 
 def resume(participant: Participant, actor: str) -> None:
     with writing():
-        if participant.own_status == Status.SUSPENDED:
+        if participant.may_become(Status.ACTIVE):
             journal.commit(journal.Kind.PAUSE, actor, participant=participant.id, paused=False)
 
 
 def apply_pause(record: journal.Record) -> None:
     participant = db.session.get(Participant, record["participant"])
-    if participant:
-        status, kind = (
-            (Status.SUSPENDED, EntryKind.PAUSE) if record["paused"] else (Status.ACTIVE, EntryKind.RESUME)
-        )
+    status = Status.SUSPENDED if record["paused"] else Status.ACTIVE
+    if participant and participant.may_become(status):
         with grants.changing(participant) as consent:
-            if consent.may_become(status):
-                consent.become(status, record["at"])
-                log_record(participant, kind, record)
+            consent.become(status, record["at"])
+        log_record(participant, EntryKind.PAUSE if record["paused"] else EntryKind.RESUME, record)

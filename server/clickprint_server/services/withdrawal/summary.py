@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from clickprint_consent.checkpoints import Proof
+from clickprint_consent.states import DAY_MS
 from clickprint_server.core.settings import current_deployment
 from clickprint_server.services.consent import log
 from clickprint_server.services.exports.register import Copy, recipients_of
@@ -24,6 +25,7 @@ class Summary:
     consent_until: int | None
     """None while the study has no end."""
     key_backups_until: int
+    """When the last copy of their key is gone from the keys' backups."""
     copies: list[Copy]
     proof: Proof | None
 
@@ -41,7 +43,7 @@ def summary_of(participant: Participant) -> Summary | None:
         kept=stores.occupied_tables(participant.id),
         identity_until=schedule.due(participant, "identity") if has_end else None,
         consent_until=schedule.due(participant, "consent") if has_end else None,
-        key_backups_until=current_deployment().key_copies_expire(erased_at),
+        key_backups_until=erased_at + current_deployment().settings["key_backup_days"] * DAY_MS,
         copies=recipients_of(participant),
         proof=log.proof(participant.study_id, erasure.log_position) if erasure else None,
     )

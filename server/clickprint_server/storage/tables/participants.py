@@ -42,9 +42,16 @@ class Participant(Model):
     def status(self, now: int) -> Status:
         return participant_status(Status(self.own_status), self.agreed_until, self.study.period, now)
 
+    def may_become(self, status: Status) -> bool:
+        return Status(self.own_status).may_become(status)
+
     @property
     def has_withdrawn(self) -> bool:
-        return self.own_status in (Status.STOPPED, Status.ERASED)
+        return not self.may_become(Status.STOPPED)
+
+    @property
+    def browsing_gone(self) -> bool:
+        return self.own_status == Status.ERASED or self.browsing_expired_at is not None
 
     @property
     def agreements(self) -> list["Grant"]:
