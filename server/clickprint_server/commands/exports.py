@@ -22,7 +22,6 @@ _TEAM = "the study team"
 
 
 @click.command()
-@in_study
 @click.option("--out", required=True, type=click.Path(path_type=Path), help="A new or empty folder.")
 @click.option(
     "--profile",
@@ -41,6 +40,7 @@ _TEAM = "the study team"
 @stata_option
 @click.option("--rehearsal", is_flag=True, help="Export the rehearsal's test people, and nobody else.")
 @json_option
+@in_study
 def export(study: Study, out: Path, settings: dict[str, Any], as_json: bool, **request: Any) -> None:
     """Export a data set under fresh pseudonyms, with a report on how identifiable it still is."""
     from rich.console import Console
