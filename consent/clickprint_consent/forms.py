@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 from babel import Locale, UnknownLocaleError
 from markdown_it import MarkdownIt
@@ -50,36 +50,52 @@ def language_name(code: str) -> str:
         return code
 
 
+class Gap(NamedTuple):
+    """Something that keeps a study's files from being approved."""
+
+    file: str
+    problem: str
+    place: tuple[str | int, ...] = ()
+    """In the study file, the keys and list indices that lead to it."""
+
+
 def shortcomings(study: StudyFile) -> list[str]:
-    """What keeps a study's files from being approved, one sentence each."""
-    found = list(_settings_shortcomings(study.settings, "", list(study.forms)))
+    """The gaps, one sentence each."""
+    return [f"{gap.file}: {gap.problem}" for gap in gaps(study)]
+
+
+def gaps(study: StudyFile) -> list[Gap]:
+    found = list(_settings_gaps(study.settings, (), list(study.forms)))
     for language, form in study.forms.items():
-        found += (f"consent.{language}.md: {problem}" for problem in _form_shortcomings(form))
+        found += (Gap(f"consent.{language}.md", problem) for problem in _form_shortcomings(form))
         for name in FIELD.findall(form):
             if study.settings["form"].get(name, "") is None:
-                found.append(f"{STUDY_FILE}: set form.{name}, which the form uses.")
-        words = Wording(language, study.wordings.get(language, {}))
-        found += (
-            f"wording.{language}.toml: translate gets_{group['gets']}; see `clickprint study wording`."
-            for group in recipient_groups(study)
-            if not words.gets(group)
-        )
+                found.append(Gap(STUDY_FILE, f"set form.{name}, which the form uses.", ("form", name)))
+        own = study.wordings.get(language, {})
+        words = Wording(language, own)
+        lacking = [name for name, phrase in own.items() if _PLACEHOLDER.search(str(phrase))]
+        lacking += (f"gets_{group['gets']}" for group in recipient_groups(study) if not words.gets(group))
+        if lacking:
+            more = f" and {len(lacking) - 1} more phrases" if lacking[1:] else ""
+            found.append(Gap(f"wording.{language}.toml", f"translate {lacking[0]}{more}."))
     return list(dict.fromkeys(found))
 
 
-def _settings_shortcomings(value: Any, path: str, languages: list[str]) -> Iterator[str]:
+def _settings_gaps(value: Any, place: tuple[str | int, ...], languages: list[str]) -> Iterator[Gap]:
+    path = ".".join(str(key + 1) if isinstance(key, int) else key for key in place)
     if isinstance(value, str):
-        yield from (f"{STUDY_FILE}: fill in {path}: {prompt}" for prompt in _PLACEHOLDER.findall(value))
+        yield from (
+            Gap(STUDY_FILE, f"fill in {path}: {prompt}", place) for prompt in _PLACEHOLDER.findall(value)
+        )
     elif isinstance(value, list):
-        for number, inner in enumerate(value, 1):
-            yield from _settings_shortcomings(inner, f"{path}.{number}", languages)
+        for index, inner in enumerate(value):
+            yield from _settings_gaps(inner, (*place, index), languages)
     elif isinstance(value, dict):
         if not value.keys().isdisjoint(languages):
-            yield from (
-                f"{STUDY_FILE}: give {path} in {code} too." for code in languages if code not in value
-            )
+            lacking = (code for code in languages if code not in value)
+            yield from (Gap(STUDY_FILE, f"give {path} in {code} too.", place) for code in lacking)
         for name, inner in value.items():
-            yield from _settings_shortcomings(inner, f"{path}.{name}".lstrip("."), languages)
+            yield from _settings_gaps(inner, (*place, name), languages)
 
 
 def _form_shortcomings(form: str) -> Iterator[str]:

@@ -106,7 +106,7 @@ class StudySection(Table):
 
 class FormSection(Table):
     languages = about(
-        list_of(Language(), load_default=("en",), validate=validate.Length(min=1)),
+        list_of(Language(), load_default=("en",), validate=validate.Length(min=1, error="Give one or more.")),
         "Languages",
         "Codes such as en or de. Each has a form of its own, and its own version of every text.",
     )
@@ -293,7 +293,9 @@ class ChoiceSection(Table):
 class QuestionSection(Table):
     ask = about(Localised(required=True), "Question", "Ask about something that the form explains.")
     answers = about(
-        list_of(Localised(), required=True, validate=validate.Length(min=2)), "Answers", "Two or more."
+        list_of(Localised(), required=True, validate=validate.Length(min=2, error="Give two or more.")),
+        "Answers",
+        "Two or more.",
     )
     correct = about(Whole(required=True), "Number of the right answer", "The first answer is 1.")
     hint = about(Localised(load_default=None), "Hint", "Shown after a wrong answer.")

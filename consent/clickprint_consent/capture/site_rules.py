@@ -52,8 +52,9 @@ def refuse_private_hosts(policy: CapturePolicy, earlier: Iterable[CapturePolicy]
     known = {host for other in earlier for host in _private_hosts_in_full(other)} if reached else set()
     if new := [host for host in reached if host not in known]:
         raise ConsentError(
-            f'A site rule with url_detail = "url" would record addresses of mail or documents on {new[0]}. '
-            'Limit it, as with subdomains = ["www"] and paths = ["/search"], or use search_engines = true.'
+            f"A site rule that keeps the whole path would record addresses of mail or documents on {new[0]}. "
+            "Limit it to subdomains such as www and paths such as /search, or use search_engines.",
+            ("capture", "site_rules"),
         )
 
 

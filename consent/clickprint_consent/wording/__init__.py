@@ -38,6 +38,11 @@ def shipped_phrases(language: str) -> dict[str, str]:
     return tomllib.loads(file.read_text(encoding="utf-8")) if file.is_file() else {}
 
 
+def slots(phrase: str) -> set[str]:
+    """The names in braces, which are filled in."""
+    return set(_SLOT.findall(phrase))
+
+
 class Wording:
     """One language's phrases: those shipped, with the study's ``own`` laid over them."""
 
@@ -48,7 +53,7 @@ class Wording:
             phrase = self._phrases.get(name, "")
             if name in _ON_DEMAND and not phrase:
                 continue
-            if not phrase.strip() or set(_SLOT.findall(phrase)) != set(_SLOT.findall(english)):
+            if not phrase.strip() or slots(phrase) != slots(english):
                 raise self._lacking(name)
 
     def say(self, name: str, **values: object) -> str:
@@ -58,8 +63,8 @@ class Wording:
 
     def _lacking(self, name: str) -> ConsentError:
         return ConsentError(
-            f"wording.{self.language}.toml needs a translation of `{name}` with the same {{slots}}; "
-            "start from what `clickprint study wording` prints."
+            f"wording.{self.language}.toml needs a translation of `{name}` with the same {{slots}} as the "
+            f"English: {shipped_phrases('en')[name]}"
         )
 
     def what_we_record(self, policy: CapturePolicy) -> str:

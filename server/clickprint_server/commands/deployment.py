@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from clickprint.commands.output import json_option
-from clickprint_server.commands.options import dir_option
+from clickprint_server.commands.options import dir_option, template_option
 from clickprint_server.commands.steps import remaining_steps
 from clickprint_server.core.settings import DEFAULT_PORT, Deployment, current_deployment
 from clickprint_server.operations import doctor as checks
@@ -28,9 +28,10 @@ _host_option = click.option(
 
 @click.command()
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
-def init(folder: Path) -> None:
+@template_option
+def init(folder: Path, template: str | None) -> None:
     """Write a new deployment folder, with a starter study and fresh secrets."""
-    create_deployment(folder)
+    create_deployment(folder, template=template)
     click.echo(f"Created {folder}. {remaining_steps(folder, FIRST_STUDY)}")
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from clickprint_consent.starters import TEMPLATES
 from clickprint_server.operations.opening import opened
 from clickprint_server.services.studies.versions import pick_study, sync_studies
 
@@ -20,6 +21,11 @@ dir_option = click.option(
     help="The deployment folder (default: this folder).",
 )
 study_option = click.option("--study", "slug", help="The study, where the folder holds several.")
+template_option = click.option(
+    "--template",
+    type=click.Choice(list(TEMPLATES), case_sensitive=False),
+    help="The design to start from (default: a plain study).",
+)
 yes_option = click.option("--yes", is_flag=True, help="Do not ask for confirmation.")
 Callback = Callable[..., Any]
 

@@ -10,7 +10,13 @@ from typing import Any
 import click
 
 from clickprint_consent.amendments import Amendment
-from clickprint_server.commands.options import command_actor, dir_option, in_study, yes_option
+from clickprint_server.commands.options import (
+    command_actor,
+    dir_option,
+    in_study,
+    template_option,
+    yes_option,
+)
 from clickprint_server.commands.steps import remaining_steps
 from clickprint_server.core import clock
 from clickprint_server.core.errors import RefusedError
@@ -55,10 +61,11 @@ def _brought_nearer(study: Study, version: Version | None) -> list[str]:
 @study.command()
 @click.argument("name")
 @dir_option
-def new(name: str, folder: Path) -> None:
-    """Add a further study, from the starter."""
+@template_option
+def new(name: str, folder: Path, template: str | None) -> None:
+    """Add a further study, from the starter or a template."""
     with opened(folder):
-        versions.add_study(name)
+        versions.add_study(name, template)
     click.echo(remaining_steps(folder, name))
 
 

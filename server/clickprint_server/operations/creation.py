@@ -17,7 +17,9 @@ from clickprint_server.storage.keys import KeyStore
 FIRST_STUDY = "main"
 
 
-def create_deployment(root: Path, *changes: Mapping[str, Any], **settings: Any) -> Deployment:
+def create_deployment(
+    root: Path, *changes: Mapping[str, Any], template: str | None = None, **settings: Any
+) -> Deployment:
     """Write settings, fresh secrets, an empty database and a first study, with ``changes`` to its file.
 
     If that fails, the folder is left empty, so that the same command can be run again.
@@ -30,7 +32,7 @@ def create_deployment(root: Path, *changes: Mapping[str, Any], **settings: Any) 
         _require_empty(deployment.keys_dir, "point keys_dir at a new folder")
         undo.callback(_empty, deployment.keys_dir)
         KeyStore(deployment.keys_dir).initialise()
-        write_study(deployment.studies_dir / FIRST_STUDY, *changes)
+        write_study(deployment.studies_dir / FIRST_STUDY, *changes, template=template)
         with opened(root):
             sync_studies()
         undo.pop_all()

@@ -56,7 +56,7 @@ def offered_version(study: Study) -> Version:
     return latest_version(study, VersionState.ACTIVE) or newest_version(study)
 
 
-def add_study(slug: str) -> None:
+def add_study(slug: str, template: str | None = None) -> None:
     from clickprint_consent.starters import write_study
 
     folder = current_deployment().studies_dir / slug
@@ -64,7 +64,7 @@ def add_study(slug: str) -> None:
         raise RefusedError(
             f"Choose another name than {slug}: a new one, of lower-case letters, digits and hyphens."
         )
-    write_study(folder)
+    write_study(folder, template=template)
     sync_studies(only=slug)
 
 
