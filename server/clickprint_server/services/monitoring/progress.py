@@ -87,16 +87,8 @@ def standings(study: Study, *, rehearsal: bool, only: str | None = None) -> list
     now, period = clock.now(), study.period
     chosen = [Participant.study_id == study.id, Participant.rehearsal == rehearsal]
     chosen += [Participant.id == only] if only else []
-    columns = (
-        Participant.id,
-        Participant.own_status,
-        Participant.enrolled_at,
-        Participant.withdrawn_at,
-        Participant.agreed_until,
-        Participant.arm,
-    )
     people = {}
-    for row in db.session.execute(sa.select(*columns).where(*chosen).order_by(Participant.id)):
+    for row in db.session.execute(sa.select(Participant.__table__).where(*chosen).order_by(Participant.id)):
         status = participant_status(Status(row.own_status), row.agreed_until, period, now)
         left_at = row.withdrawn_at if status in (Status.STOPPED, Status.ERASED) else None
         until = min(now, left_at or now, period.ends_at or now, row.agreed_until or now)
@@ -149,7 +141,7 @@ def funnel(study: Study, people: Sequence[Standing]) -> dict[str, int]:
     }
 
 
-def tally(study: Study, step: Step) -> int:
+def tally(study: Study, step: str) -> int:
     return db.session.scalar(sa.select(Tally.count).filter_by(study_id=study.id, step=step)) or 0
 
 

@@ -11,6 +11,7 @@ from clickprint_consent.prompts import Prompt, Round, prompts_of
 from clickprint_consent.states import Status, earliest_of
 from clickprint_server.core import clock
 from clickprint_server.services.consent.grants import activated_versions
+from clickprint_server.services.monitoring.progress import tally
 from clickprint_server.services.studies.policies import capture_for
 from clickprint_server.services.studies.versions import newest_version
 from clickprint_server.services.surveys.tokens import token_of
@@ -100,8 +101,7 @@ def note_opening(offer: Offer) -> None:
 
 
 def times_opened(study: Study, triggered: Prompt) -> int:
-    tally = db.session.get(Tally, (study.id, f"prompt/{triggered.name}"))
-    return tally.count if tally else 0
+    return tally(study, f"prompt/{triggered.name}")
 
 
 def openings(study: Study) -> dict[str, Counter[int]]:
