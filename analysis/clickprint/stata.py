@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Collection, Mapping
 from datetime import date
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
@@ -30,7 +30,9 @@ class _Writer(StataWriterUTF8):  # type: ignore[misc]
         return data
 
 
-def write_dta(table: pd.DataFrame, target: Path | str, *, labels: Mapping[str, str] | None = None) -> None:
+def write_dta(
+    table: pd.DataFrame, target: Path | str | BinaryIO, *, labels: Mapping[str, str] | None = None
+) -> None:
     """Write a table without its index.
 
     Known columns get their meaning as a label, and ``labels`` adds others. Arms, waves, genres and truth
@@ -46,7 +48,7 @@ def write_dta(table: pd.DataFrame, target: Path | str, *, labels: Mapping[str, s
         value_labels |= {name: codes} if codes else {}
         meaning = meanings.get(str(given), "" if given == name else str(given))
         variable_labels[name] = textwrap.shorten(meaning, _LONGEST_LABEL, placeholder="…")
-    _write(pd.DataFrame(columns), Path(target), variable_labels, value_labels)
+    _write(pd.DataFrame(columns), target, variable_labels, value_labels)
 
 
 def dta_without(source: Path, target: Path, column: str, values: Collection[str]) -> tuple[int, int]:
@@ -79,7 +81,9 @@ def dta_without(source: Path, target: Path, column: str, values: Collection[str]
     return len(kept), len(table) - len(kept)
 
 
-def _write(table: pd.DataFrame, target: Path, labels: dict[Any, str], value_labels: dict[Any, Any]) -> None:
+def _write(
+    table: pd.DataFrame, target: Path | str | BinaryIO, labels: dict[Any, str], value_labels: dict[Any, Any]
+) -> None:
     times = table.select_dtypes("datetime")
     formats = {
         name: "td" if _is_day(str(name)) and own.dropna().dt.normalize().equals(own.dropna()) else "tc"

@@ -55,6 +55,7 @@ def deidentify(
 ) -> None:
     """Apply an export profile to data collected elsewhere, and write it with a codebook and a risk report."""
     from clickprint.privacy.documents import summary
+    from clickprint.privacy.files import Folder
     from clickprint.privacy.folder import publish, staging
     from clickprint.privacy.package import write_package
     from clickprint.privacy.profiles import PER_PERSON, get_profile
@@ -80,7 +81,7 @@ def deidentify(
     )
     with staging(out) as hidden:
         manifest = write_package(
-            hidden,
+            Folder(hidden),
             release,
             release.pieces_of(visits),
             {"purpose": purpose.strip()},

@@ -2,7 +2,6 @@
 
 import errno
 import fcntl
-import hashlib
 import json
 import os
 import shutil
@@ -85,17 +84,3 @@ def read_json(path: Path, what: str, *keys: str) -> dict[str, Any]:
     if not isinstance(content, dict) or not set(keys) <= set(content):
         raise InputError(f"{path} is missing, unreadable or not {what}. Check the path.")
     return content
-
-
-def write_json(path: Path, content: object) -> None:
-    with path.open("w", encoding="utf-8") as file:
-        file.write(json.dumps(content, indent=2, allow_nan=False) + "\n")
-        file.flush()
-        os.fsync(file.fileno())
-
-
-def fingerprint(path: Path) -> dict[str, int | str]:
-    """A finished file's size and hash. It is on the disk by then, so a lack of space has shown itself."""
-    with path.open("rb") as file:
-        os.fsync(file.fileno())
-        return {"bytes": path.stat().st_size, "sha256": hashlib.file_digest(file, "sha256").hexdigest()}

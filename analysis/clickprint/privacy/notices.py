@@ -14,16 +14,8 @@ import pyarrow.parquet as pq
 from clickprint.errors import InputError
 from clickprint.privacy.columns import PERSONAL_TABLES
 from clickprint.privacy.denominators import AFTER_NOTICES, flow_table, with_step
-from clickprint.privacy.folder import (
-    MANIFEST,
-    STAGING,
-    fingerprint,
-    manifest_in,
-    publish,
-    read_json,
-    staging,
-    write_json,
-)
+from clickprint.privacy.files import Folder, fingerprint, sync, write_json
+from clickprint.privacy.folder import MANIFEST, STAGING, manifest_in, publish, read_json, staging
 from clickprint.privacy.writing import TableFiles
 from clickprint.reading.archives import File
 from clickprint.reading.rosters import table_beside
@@ -74,13 +66,14 @@ def apply_notice(notice: Path | str | Mapping[str, Any], folder: Path | str) -> 
                 if (path := folder / f"{table}{suffix}").is_file():
                     kept, dropped = without(path, hidden / path.name, gone)
                     removed[table] = max(dropped, removed.get(table, 0))
-                    manifest["files"][path.name] = fingerprint(hidden / path.name)
+                    sync(hidden / path.name)
+                    manifest["files"][path.name] = fingerprint(Folder(hidden), path.name)
                     if table in manifest["counts"]:
                         manifest["counts"][table] = kept
         _update_flow(hidden, manifest)
         if notice["notice"] not in manifest["notices"]:
             manifest["notices"].append(notice["notice"])
-        write_json(hidden / MANIFEST, manifest)
+        write_json(Folder(hidden), MANIFEST, manifest)
         publish(hidden)
     ours = {*manifest["files"], MANIFEST, STAGING, f"notice-{notice['notice']}.json"}
     return Applied(notice["notice"], removed, sorted({path.name for path in folder.iterdir()} - ours))
@@ -94,9 +87,9 @@ def _update_flow(hidden: Path, manifest: dict[str, Any]) -> None:
     ):
         return
     manifest["flow"] = with_step(manifest["flow"], AFTER_NOTICES, people.reindex(columns=["arm"])["arm"])
-    with TableFiles(hidden, stata="flow.dta" in manifest["files"]) as files:
+    with TableFiles(Folder(hidden), stata="flow.dta" in manifest["files"]) as files:
         files.write("flow", flow_table(manifest["flow"]))
-    manifest["files"] |= {path.name: fingerprint(path) for path in hidden.glob("flow.*")}
+    manifest["files"] |= {path.name: fingerprint(Folder(hidden), path.name) for path in hidden.glob("flow.*")}
 
 
 def _dta_without(source: Path, target: Path, gone: list[str]) -> tuple[int, int]:

@@ -1,11 +1,9 @@
 """Writing a whole export from a stream of pieces, in memory that grows by a few bytes a visit."""
 
-import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
 from importlib.metadata import version
 from itertools import starmap
-from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
@@ -18,13 +16,15 @@ from clickprint.privacy.assessment import NO_FIGURES, assess
 from clickprint.privacy.columns import PERSONAL_TABLES
 from clickprint.privacy.denominators import Flow, everybody, flow_of, flow_table
 from clickprint.privacy.documents import codebook, data_package, guarantee
-from clickprint.privacy.folder import MANIFEST, fingerprint, write_json
+from clickprint.privacy.files import Files, fingerprint, write_bytes, write_json
+from clickprint.privacy.folder import MANIFEST
 from clickprint.privacy.profiles import PER_PERSON, PROFILES, Profile
 from clickprint.privacy.pseudonyms import fresh_name
 from clickprint.privacy.release import Piece, Release
 from clickprint.privacy.summaries import participants_of, sessions_of
-from clickprint.privacy.survey import Survey
+from clickprint.privacy.survey import Survey, check_profile
 from clickprint.privacy.writing import TableFiles
+from clickprint.reports.page import Report
 from clickprint.reports.provenance import Provenance
 
 FORMAT = 1
@@ -38,7 +38,7 @@ _FREE_OF_THE_DATA = {"id", "created", "study", "simulated", "rehearsal", "purpos
 
 
 def write_package(
-    folder: Path,
+    folder: Files,
     release: Release,
     pieces: Iterable[Piece],
     about: dict[str, Any],
@@ -50,8 +50,8 @@ def write_package(
 ) -> dict[str, Any]:
     """Write the tables, the risk report and the documents. Returns the manifest, which includes ``about``."""
     profile = release.profile
-    if survey and profile.kind not in PER_PERSON:
-        raise InputError("Totals have no rows per person to join a survey to. Use the profile measures.")
+    if survey:
+        check_profile(profile)
     if profile.kind == "public":
         about = {name: value for name, value in about.items() if name in _FREE_OF_THE_DATA}
     manifest: dict[str, Any] = {
@@ -72,7 +72,7 @@ def write_package(
             files.write("survey", table)
         progress(0.2, "Writing CSV")
     arrays.release()
-    tables = {path.name: fingerprint(path) for path in sorted(folder.iterdir())}
+    tables = {name: fingerprint(folder, name) for name in folder.names()}
     # The reports name the exported tables. A hash of the browsing itself would let a guess at it be checked.
     hashes = {name: str(own["sha256"]) for name, own in tables.items() if name.endswith(".parquet")}
     provenance = Provenance({} if profile.kind == "public" else hashes, manifest["settings"])
@@ -86,12 +86,10 @@ def write_package(
         "software": {name: version(name) for name in software},
         "notices": [],
     }
-    write_json(folder / "datapackage.json", data_package(manifest, files.schemas))
-    codebook(manifest, files.schemas).made_from(provenance).write(folder / "codebook.html")
-    manifest["files"] = {
-        path.name: tables.get(path.name) or fingerprint(path) for path in sorted(folder.iterdir())
-    }
-    write_json(folder / MANIFEST, manifest)
+    write_json(folder, "datapackage.json", data_package(manifest, files.schemas))
+    _write_report(folder, "codebook.html", codebook(manifest, files.schemas).made_from(provenance))
+    manifest["files"] = {name: tables.get(name) or fingerprint(folder, name) for name in folder.names()}
+    write_json(folder, MANIFEST, manifest)
     progress(1, "Done")
     return manifest
 
@@ -105,7 +103,7 @@ def _flow(release: Release) -> Flow:
 
 
 def _write_risk(
-    folder: Path,
+    folder: Files,
     release: Release,
     manifest: dict[str, Any],
     compared: Iterable[Profile],
@@ -115,8 +113,8 @@ def _write_risk(
     profile = release.profile
     if profile.kind == "public":
         promised = {name: manifest["settings"][name] for name in ("epsilon", "delta")}
-        write_json(folder / "risk.json", {"profile": profile.name, "matched": None, **promised})
-        guarantee(manifest).made_from(provenance).write(folder / "risk.html")
+        write_json(folder, "risk.json", {"profile": profile.name, "matched": None, **promised})
+        _write_report(folder, "risk.html", guarantee(manifest).made_from(provenance))
         return dict(NO_FIGURES)
     risk = assess(
         release.trace,
@@ -126,9 +124,14 @@ def _write_risk(
         observed=release.observed,
         simulated=bool(manifest.get("simulated")),
     )
-    write_json(folder / "risk.json", risk.to_dict())
-    risk.report().made_from(provenance).write(folder / "risk.html")
+    write_json(folder, "risk.json", risk.to_dict())
+    _write_report(folder, "risk.html", risk.report().made_from(provenance))
     return risk.headline()
+
+
+def _write_report(folder: Files, page: str, report: Report) -> None:
+    for name, content in report.files(page).items():
+        write_bytes(folder, name, content)
 
 
 def _at_least_one(pieces: Iterable[Piece]) -> Iterator[Piece]:
@@ -140,8 +143,7 @@ def _at_least_one(pieces: Iterable[Piece]) -> Iterator[Piece]:
 
 
 def _write_rows(files: TableFiles, release: Release, pieces: Iterable[Piece]) -> Counts:
-    # The file has no name, so not even a crash leaves it behind.
-    with tempfile.TemporaryFile(dir=files.folder) as spool:
+    with files.folder.scratch() as spool:
         sizes, people = [], []
         for visits, events in starmap(release.add, pieces):
             if events is not None:

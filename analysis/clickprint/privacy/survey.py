@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from clickprint.arrays import arrow_text, text_series
 from clickprint.errors import InputError
+from clickprint.privacy.profiles import PER_PERSON, Profile
 from clickprint.reading import cells
 from clickprint.reading.archives import File
 from clickprint.reading.raw import Note, warn
@@ -90,6 +91,11 @@ class SurveyFile:
                 f"{survey.name}: an export has a column {min(taken)} of its own. Rename the survey's."
             )
         return key, columns
+
+
+def check_profile(profile: Profile) -> None:
+    if profile.kind not in PER_PERSON:
+        raise InputError("Totals have no rows per person to join a survey to. Use the profile measures.")
 
 
 def _people(survey: SurveyTable, keys: pd.Series, owners: Mapping[str, str], by: str) -> pd.Series:

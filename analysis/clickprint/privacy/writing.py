@@ -1,7 +1,6 @@
 """Writing a table in pieces, as Parquet and as CSV, and for Stata if that is asked for."""
 
 from contextlib import ExitStack
-from pathlib import Path
 from typing import Self
 
 import pandas as pd
@@ -11,6 +10,7 @@ import pyarrow.parquet as pq
 
 from clickprint.arrays import BLOCK_ROWS
 from clickprint.privacy.columns import COLUMNS, TABLES
+from clickprint.privacy.files import Files
 from clickprint.stata import write_dta
 from clickprint.tables import write_csv
 from clickprint.variable_labels import LABELS
@@ -21,7 +21,7 @@ _TEXT = (pa.string(), pa.large_string())
 class TableFiles(ExitStack):
     """The tables of one folder. Their files are complete once the ``with`` block ends without an error."""
 
-    def __init__(self, folder: Path, *, stata: bool = False) -> None:
+    def __init__(self, folder: Files, *, stata: bool = False) -> None:
         super().__init__()
         self.folder, self._stata = folder, stata
         self._writers: dict[str, pq.ParquetWriter] = {}
@@ -38,7 +38,7 @@ class TableFiles(ExitStack):
 
     def write(self, name: str, piece: pa.Table) -> None:
         if name not in self._writers:
-            file = self.enter_context((self.folder / f"{name}.parquet").open("wb"))
+            file = self.enter_context(self.folder.create(f"{name}.parquet"))
             self._writers[name] = self.enter_context(pq.ParquetWriter(file, piece.schema, compression="zstd"))
         self._writers[name].write_table(piece, row_group_size=2 * BLOCK_ROWS)
         texts = [pa.array(piece.column_names), *(column for column in piece.columns if column.type in _TEXT)]
@@ -49,8 +49,9 @@ class TableFiles(ExitStack):
         """CSV comes last, when it is known whether Excel will need a byte-order mark."""
         for name in self._writers:
             with (
-                pq.ParquetFile(self.folder / f"{name}.parquet") as source,
-                (self.folder / f"{name}.csv").open("wb") as target,
+                self.folder.open(f"{name}.parquet") as file,
+                pq.ParquetFile(file) as source,
+                self.folder.create(f"{name}.csv") as target,
             ):
                 write_csv(source.schema_arrow.empty_table(), target, bom=name in self._beyond_ascii)
                 for group in range(source.num_row_groups):
@@ -60,5 +61,5 @@ class TableFiles(ExitStack):
         """Stata's format cannot be written in pieces, so each table is in memory whole."""
         labels = {name: meaning.partition(". ")[0].rstrip(".") for name, meaning in COLUMNS.items()} | LABELS
         for name in self._writers:
-            table = pd.read_parquet(self.folder / f"{name}.parquet", dtype_backend="numpy_nullable")
-            write_dta(table, self.folder / f"{name}.dta", labels=labels)
+            with self.folder.open(f"{name}.parquet") as source, self.folder.create(f"{name}.dta") as target:
+                write_dta(pd.read_parquet(source, dtype_backend="numpy_nullable"), target, labels=labels)

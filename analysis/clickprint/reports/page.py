@@ -106,13 +106,18 @@ class Report:
         blocks = [block for block in self._blocks if block.get("text") != self.banner]
         return _TEMPLATES.get_template("page.html").render(report=self, blocks=blocks)
 
+    def files(self, name: str) -> dict[str, bytes]:
+        """The page as `NAME.html`, and each figure as `NAME.figure-1.svg` and so on."""
+        images = enumerate((block["svg"] for block in self._blocks if "svg" in block), 1)
+        figures = {f"{Path(name).stem}.figure-{number}.svg": base64.b64decode(svg) for number, svg in images}
+        return {name: self.html().encode(), **figures}
+
     def write(self, path: Path | str) -> None:
-        """Write `NAME.html`, and each figure as `NAME.figure-1.svg` and so on."""
+        """Write the page and its figures, in place of an earlier report's."""
         path = Path(path)
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(self.html(), encoding="utf-8")
         earlier = re.compile(rf"{re.escape(path.stem)}\.figure-\d+\.svg")
         for stale in [file for file in path.parent.iterdir() if earlier.fullmatch(file.name)]:
             stale.unlink()
-        for number, image in enumerate((block["svg"] for block in self._blocks if "svg" in block), 1):
-            path.with_suffix(f".figure-{number}.svg").write_bytes(base64.b64decode(image))
+        for name, content in self.files(path.name).items():
+            (path.parent / name).write_bytes(content)

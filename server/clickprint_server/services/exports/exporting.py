@@ -7,7 +7,8 @@ from typing import Any
 
 from clickprint.privacy.ceiling import refusal
 from clickprint.privacy.documents import missing_in_words, summary
-from clickprint.privacy.folder import MANIFEST, fingerprint, publish, staging
+from clickprint.privacy.files import Folder, fingerprint
+from clickprint.privacy.folder import MANIFEST, publish, staging
 from clickprint.privacy.package import Progress, write_package
 from clickprint.privacy.profiles import Profile
 from clickprint.privacy.pseudonyms import draw_pseudonyms, fresh_name
@@ -134,7 +135,10 @@ class _Job:
             if self.recipient and (why := refusal(release, manifest["risk"], settings.ceiling(self.study))):
                 raise RefusedError(why)
             entry = {name: manifest[name] for name in _REGISTERED}
-            entry |= {"study_id": self.study.id, "manifest_hash": fingerprint(hidden / MANIFEST)["sha256"]}
+            entry |= {
+                "study_id": self.study.id,
+                "manifest_hash": fingerprint(Folder(hidden), MANIFEST)["sha256"],
+            }
             pseudonyms = {} if self.profile.aggregate else release.pseudonyms
             # Under the lock, an erasure comes either before this check or after the register's entry.
             with writing():
@@ -193,7 +197,7 @@ class _Job:
             about["missing"] = missing.counts()
 
         return write_package(
-            hidden,
+            Folder(hidden),
             release,
             pieces(),
             about,
