@@ -10,6 +10,7 @@ import pytest
 from hypothesis import settings
 
 from clickprint_server.cli import main
+from tests import caches
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
@@ -18,6 +19,12 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure():
+    caches.share_templates()
+    caches.share_statements()
+    caches.compile_routes_lazily()
 
 
 @pytest.hookimpl(wrapper=True)

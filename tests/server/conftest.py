@@ -1,11 +1,8 @@
 """A real app on a fresh deployment for each test and each database, with a clock that the test moves."""
 
 import shutil
-from functools import cache
 
-import jinja2
 import pytest
-from werkzeug.routing import Rule
 
 from clickprint_server.core.clock import system_clock
 from clickprint_server.core.settings import Deployment, write_settings
@@ -86,36 +83,6 @@ def folder(request, tmp_path, tmp_path_factory, templates, dialect, new_database
     return folder
 
 
-class CompiledTemplates(jinja2.BytecodeCache):
-    """Shared by all apps, since compiling the pages again would take most of a test's time."""
-
-    def __init__(self):
-        self.code = {}
-
-    def load_bytecode(self, bucket):
-        bucket.code = self.code.get((bucket.key, bucket.checksum))
-
-    def dump_bytecode(self, bucket):
-        self.code[bucket.key, bucket.checksum] = bucket.code
-
-
-COMPILED = CompiledTemplates()
-
-
-@pytest.fixture(scope="session", autouse=True)
-def lazily_compiled_routes():
-    """Werkzeug compiles two functions for each route of each app, and a test calls few of them."""
-    compile_builder = Rule._compile_builder
-
-    def lazily(rule, append_unknown=True):
-        builder = cache(lambda: compile_builder(rule, append_unknown))
-        return lambda *arguments, **values: builder()(*arguments, **values)
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Rule, "_compile_builder", lazily)
-        yield
-
-
 @pytest.fixture
 def start_app(clock, new_database):
     """Start an app on a folder, as a restart would. It is closed before its database is dropped."""
@@ -124,7 +91,6 @@ def start_app(clock, new_database):
     def start(folder):
         apps.append(create_app(Deployment.open(folder), clock=clock))
         apps[-1].testing = True
-        apps[-1].jinja_env.bytecode_cache = COMPILED
         return apps[-1]
 
     yield start
