@@ -1,9 +1,7 @@
 """Writing files so that a folder never holds part of one, nor a manifest without the rest."""
 
 import errno
-import fcntl
 import json
-import os
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -11,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from clickprint.errors import InputError
+from clickprint.system import locked_folder
 
 MANIFEST = "manifest.json"
 STAGING = ".incomplete"
@@ -28,12 +27,8 @@ def staging(folder: Path, *, new: bool = True) -> Iterator[Path]:
         if not folder.exists():
             folder.mkdir(mode=0o700, parents=True)
             stack.callback(_remove_if_empty, folder)
-        descriptor = os.open(folder, os.O_RDONLY)
-        stack.callback(os.close, descriptor)
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(f"Another command is writing to {folder}. Wait until it ends.") from None
+        if not stack.enter_context(locked_folder(folder)):
+            raise InputError(f"Another command is writing to {folder}. Wait until it ends.")
         hidden = folder / STAGING
         shutil.rmtree(hidden, ignore_errors=True)  # what a killed run left
         if new and any(folder.iterdir()):

@@ -1,11 +1,11 @@
 """The choices that settle how a file is read."""
 
 import codecs
-import shlex
 from dataclasses import dataclass
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from clickprint.errors import InputError
+from clickprint.system import quoted
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,4 +56,4 @@ class Options:
 
 def option(name: str, value: str) -> str:
     """How to give an option, on the command line and in Python."""
-    return f'--{name.replace("_", "-")} {shlex.quote(value)} ({name}="{value}" in Python)'
+    return f'--{name.replace("_", "-")} {quoted(value)} ({name}="{value}" in Python)'

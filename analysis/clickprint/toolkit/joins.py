@@ -1,6 +1,5 @@
 """Brings in what the researcher knows: lists of URLs, classes of sites, and survey answers."""
 
-import shlex
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -23,6 +22,7 @@ from clickprint.reading.surveys import SurveyTable, Table, distinct_names, read_
 from clickprint.reading.tables import read_table
 from clickprint.sessions import require
 from clickprint.sites import host_codes
+from clickprint.system import quoted
 from clickprint.toolkit.choices import choose
 from clickprint.toolkit.urls import after_origin, level_of, matches
 
@@ -237,7 +237,7 @@ def _id_advice(survey: SurveyTable, people: pd.Series) -> str:
     best = str(max(found, key=found.__getitem__, default=""))
     if not any(found.values()):
         return ""
-    return f'The ids are in {best}, so give --survey-id {shlex.quote(best)} (participant="{best}" in Python).'
+    return f'The ids are in {best}, so give --survey-id {quoted(best)} (participant="{best}" in Python).'
 
 
 def _keys(table: pd.DataFrame, columns: Sequence[Any]) -> pd.MultiIndex:
