@@ -3,11 +3,14 @@
 import json
 import re
 from base64 import b64decode, b64encode
+from binascii import unhexlify
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Self
 
-from clickprint_consent import merkle
+from clickprint_consent import merkle, strict_json
 from clickprint_consent.entries import commitment
 from clickprint_consent.notes import Signer, VerifierKey
 
@@ -17,9 +20,7 @@ _HASH = r"[A-Za-z0-9+/]{43}="
 _CHECKPOINT = re.compile(
     rf"(?<![^\s>])([^\s<>]{{1,200}})\s+(\d{{1,18}})\s+({_HASH})\s+[—–-]+\s*\1\s+((?:[A-Za-z0-9+/]\s*){{91}}=)"
 )
-_PROOF = re.compile(
-    rf"{re.escape(_PROOF_HEADER)}\s+extra ([\sA-Za-z0-9+/=]+?)\sindex (\d{{1,18}})((?:\s+{_HASH})*)"
-)
+_PROOF = re.compile(rf"\s+extra ([\sA-Za-z0-9+/=]+?)\sindex (\d{{1,18}})((?:\s+{_HASH})*)")
 
 
 @dataclass(frozen=True)
@@ -65,22 +66,28 @@ class Proof:
 
     @classmethod
     def find(cls, text: str) -> Self | None:
-        """The first proof in any text. A damaged opening is left empty, so that the proof does not hold."""
-        found = _PROOF.search(text)
-        checkpoint = Checkpoint.find(text[found.end() :]) if found else None
-        if found is None or checkpoint is None:
+        """The first proof in any text. A damaged one has an empty opening, so that it does not hold."""
+        text = text.partition(_PROOF_HEADER)[2]
+        if (checkpoint := Checkpoint.find(text)) is None:
             return None
-        try:
-            opening = json.loads(b64decode(found[1]))
-        except ValueError:
-            opening = {}
-        return cls(int(found[2]), opening, [b64decode(node) for node in found[3].split()], checkpoint)
+        if found := _PROOF.match(text):
+            with suppress(TypeError, ValueError):
+                opening = strict_json.loads(b64decode("".join(found[1].split()), validate=True))
+                return cls(int(found[2]), opening, [b64decode(node) for node in found[3].split()], checkpoint)
+        return cls(0, {}, [], checkpoint)
 
     def holds(self) -> bool:
         try:
-            leaf = commitment(bytes.fromhex(self.opening["salt"]), self.opening["body"])
+            leaf = commitment(unhexlify(self.opening["salt"]), {**self.opening["body"]})
         except (KeyError, TypeError, ValueError):
             return False
         return merkle.proves_inclusion(
             leaf, self.index, self.checkpoint.size, self.path, self.checkpoint.root
         )
+
+
+def split_after_checkpoints(text: str) -> list[tuple[str, Checkpoint]]:
+    """Each checkpoint in a text, with the part of the text that ends in it."""
+    ends = [found.end() for found in _CHECKPOINT.finditer(text)]
+    parts = (text[start:end] for start, end in pairwise([0, *ends]))
+    return [(part, checkpoint) for part in parts if (checkpoint := Checkpoint.find(part))]

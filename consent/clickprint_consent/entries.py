@@ -1,6 +1,8 @@
 """An entry of the consent log: a body kept outside the tree, and its salted commitment inside."""
 
 import hmac
+import re
+from binascii import unhexlify
 from collections.abc import Mapping
 from enum import StrEnum
 from typing import Any, NamedTuple
@@ -9,6 +11,9 @@ import orjson
 import rfc8785
 
 SALT_BYTES = 32
+
+# Sorted, compact JSON is RFC 8785 if it is ASCII and has no float or huge integer.
+_MAYBE_NOT_CANONICAL = re.compile(rb"[:,\[]-?(?:\d+[.e]|\d{16})")
 
 
 class EntryKind(StrEnum):
@@ -70,10 +75,14 @@ def commitment(salt: bytes, body: Mapping[str, Any]) -> bytes:
 
 def opens(entry: Entry) -> bool:
     """Whether an entry's salt and body are those that its commitment was made from."""
+    if entry.salt is None or entry.body is None:
+        return False
     try:
-        salt = bytes.fromhex(entry.salt or "")
-        # Sorted, compact JSON is RFC 8785 for all but floats and rare keys, and is written far faster.
-        quick = hmac.digest(salt, orjson.dumps(entry.body, option=orjson.OPT_SORT_KEYS), "sha256")
-        return quick == entry.commitment or commitment(salt, entry.body or {}) == entry.commitment
+        salt = unhexlify(entry.salt)
+        # orjson is far faster than the library that writes RFC 8785.
+        quick = orjson.dumps(entry.body, option=orjson.OPT_SORT_KEYS)
+        if quick.isascii() and not _MAYBE_NOT_CANONICAL.search(quick):
+            return hmac.digest(salt, quick, "sha256") == entry.commitment
+        return commitment(salt, entry.body) == entry.commitment
     except (TypeError, ValueError):
         return False

@@ -11,7 +11,7 @@ from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
 _ED25519 = b"\x01"
-_VERIFIER_KEY = re.compile(r"([^\s+<>\"'`]+)\+([0-9a-f]{8})\+([A-Za-z0-9+/]{44})")
+_VERIFIER_KEY = re.compile(r"(?<![^\s+<>\"'`])([^\s+<>\"'`]+)\+([0-9a-f]{8})\+([A-Za-z0-9+/]{44})")
 
 
 @dataclass(frozen=True)

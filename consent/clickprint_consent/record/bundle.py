@@ -1,8 +1,8 @@
 """A bundle's files: writing them, and reading them back. ``docs/auditing.md`` gives the format."""
 
-import json
 import zipfile
 import zlib
+from binascii import unhexlify
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -12,6 +12,7 @@ from typing import Any, Self
 
 import orjson
 
+from clickprint_consent import strict_json
 from clickprint_consent import terms as consent_terms
 from clickprint_consent.checkpoints import Checkpoint
 from clickprint_consent.entries import Entry
@@ -26,6 +27,9 @@ SIGNATURE = "bundle.sig"
 FORMAT = 2
 """A change to any view makes a new format, since the verifier draws the views of this one again."""
 MAX_ZIPPED_BYTES = 2 * 2**30
+MAX_ZIP_RATIO = 100
+"""Each entry has 64 random bytes, so a bundle shrinks far less. Up to `SMALL_ZIP_BYTES` any ratio will do."""
+SMALL_ZIP_BYTES = 16 * 2**20
 
 _LITTER = frozenset({".DS_Store", "__MACOSX", "Thumbs.db", "desktop.ini"})
 
@@ -103,24 +107,37 @@ class Bundle:
 @contextmanager
 def unpacked(path: Path) -> Iterator[Path]:
     """A zip's content as a folder, for the length of the block. Any other path is given back as it is."""
-    if not zipfile.is_zipfile(path):
+    # A download that broke off has lost the end by which a zip is known.
+    if not path.is_file() or not (zipfile.is_zipfile(path) or path.suffix.lower() == ".zip"):
         yield path
         return
     with TemporaryDirectory() as temporary:
         try:
             with zipfile.ZipFile(path) as archive:
-                if sum(member.file_size for member in archive.infolist()) > MAX_ZIPPED_BYTES:
-                    raise ConsentError(
-                        f"{path} unpacks to over 2 GiB; unpack it yourself, and give the folder."
-                    )
-                if len(set(archive.namelist())) < len(archive.namelist()):
-                    raise ConsentError(f"{path} holds two files of one name; ask for the bundle again.")
-                archive.extractall(temporary)
+                archive.extractall(temporary, _checked_members(path, archive.infolist()))
         except (zipfile.BadZipFile, zlib.error, RuntimeError):
             raise ConsentError(f"{path} is damaged or has a password; download or unpack it again.") from None
         # Zipping a folder by hand puts its files one level down.
         top = [inner for inner in Path(temporary).iterdir() if not is_litter(Path(inner.name))]
         yield top[0] if len(top) == 1 and top[0].is_dir() else Path(temporary)
+
+
+def _checked_members(path: Path, members: list[zipfile.ZipInfo]) -> list[zipfile.ZipInfo]:
+    size = sum(member.file_size for member in members)
+    if size > max(SMALL_ZIP_BYTES, MAX_ZIP_RATIO * path.stat().st_size):
+        raise ConsentError(f"{path} unpacks to far more than a bundle does; ask for the bundle again.")
+    if size > MAX_ZIPPED_BYTES:
+        raise ConsentError(f"{path} unpacks to over 2 GiB; unpack it yourself, and give the folder.")
+    for member in members:
+        # Windows PowerShell parts folders with a backslash.
+        member.filename = member.filename.replace("\\", "/")
+    places = {
+        tuple(part for part in member.filename.split("/") if part not in ("", ".", ".."))
+        for member in members
+    }
+    if len(places) < len(members):
+        raise ConsentError(f"{path} holds two files of one name; ask for the bundle again.")
+    return members
 
 
 def is_litter(name: Path) -> bool:
@@ -132,10 +149,8 @@ def is_litter(name: Path) -> bool:
 
 def read_entry(line: bytes) -> Entry:
     """Raises ValueError, LookupError or TypeError for a line that is not an entry."""
-    fields = orjson.loads(line)
-    entry = Entry(
-        fields["index"], bytes.fromhex(fields["commitment"]), fields.get("salt"), fields.get("body")
-    )
+    fields = strict_json.loads(line)
+    entry = Entry(fields["index"], unhexlify(fields["commitment"]), fields.get("salt"), fields.get("body"))
     well_typed = type(entry.position) is int and isinstance(entry.body, dict | None)
     if not well_typed or not fields.keys() <= {"index", "commitment", "salt", "body"}:
         raise ValueError("not an entry")
@@ -144,9 +159,13 @@ def read_entry(line: bytes) -> Entry:
 
 def read_version(folder: Path) -> Version:
     """The terms as these files give them. Their digest says whether they are the right ones."""
-    policy = CapturePolicy.from_dict(json.loads(read_text(folder / "policy.json")))
+    policy = CapturePolicy.from_dict(read_json(folder / "policy.json"))
     forms = {form.name.split(".")[1]: read_text(form) for form in sorted(folder.glob("consent.*.md"))}
-    return json.loads(read_text(folder / "terms.json")) | {"forms": forms}, policy
+    return read_json(folder / "terms.json") | {"forms": forms}, policy
+
+
+def read_json(path: Path) -> Any:
+    return strict_json.loads(read_text(path).encode())
 
 
 def read_text(path: Path) -> str:

@@ -2,9 +2,12 @@
 
 import time
 from collections import defaultdict
+from collections.abc import Iterable
 
 from clickprint_consent.entries import EntryKind
 from clickprint_consent.record.history import Body
+
+MOST_LISTED = 10
 
 _PHRASES = {
     EntryKind.PACKET: "A packet for the board was written from {form}.",
@@ -69,3 +72,9 @@ def _words(body: Body) -> dict[str, str]:
         "loss": f", ε = {body['epsilon']:g}" if "epsilon" in body else "",
         "change": "was given" if body.get("granted") else "lost",
     }
+
+
+def listed_entries(positions: Iterable[int]) -> str:
+    ordered = sorted(positions)
+    listed = ", ".join(map(str, ordered[:MOST_LISTED])) + (" and more" if ordered[MOST_LISTED:] else "")
+    return f"entries {listed}" if ordered[1:] else f"entry {listed}"

@@ -1,7 +1,6 @@
 """Checking a bundle with no server and no database, and saying in plain words what is wrong with it."""
 
 import codecs
-import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,7 +12,7 @@ from jinja2 import TemplateError
 
 from clickprint_consent import merkle, terms
 from clickprint_consent.amendments import Amendment, widenings
-from clickprint_consent.checkpoints import Checkpoint, Proof
+from clickprint_consent.checkpoints import Checkpoint
 from clickprint_consent.entries import Entry, EntryKind, opens
 from clickprint_consent.errors import ConsentError
 from clickprint_consent.notes import VerifierKey
@@ -21,10 +20,10 @@ from clickprint_consent.record import bundle as files
 from clickprint_consent.record.bundle import Bundle, Version, read_text
 from clickprint_consent.record.contents import wrong_files
 from clickprint_consent.record.history import History
-from clickprint_consent.record.phrases import day
+from clickprint_consent.record.phrases import MOST_LISTED, day, listed_entries
+from clickprint_consent.record.witnesses import Log, Witness
 
 _UNREADABLE = (OSError, ValueError, LookupError, TypeError, AttributeError, OverflowError, TemplateError)
-_NAMED = 10
 
 
 @dataclass
@@ -51,7 +50,7 @@ def verify(folder: Path, *, pinned: str | None = None, earlier: Iterable[tuple[s
     """``pinned`` holds a key or a fingerprint. ``earlier`` has a name and a text for each kept checkpoint."""
     if not (folder / files.LOG).is_file() and not (folder / files.CHECKPOINT).is_file():
         raise ConsentError(f"{folder} is not a bundle; give the folder, or the zip, that holds {files.LOG}.")
-    verdict, witnesses = Verdict(), [_Witness.read(*given) for given in earlier]
+    verdict, witnesses = Verdict(), [witness for given in earlier for witness in Witness.all_in(*given)]
     if missing := [
         name for name in (files.LOG, files.CHECKPOINT, files.KEY) if not (folder / name).is_file()
     ]:
@@ -69,7 +68,8 @@ def verify(folder: Path, *, pinned: str | None = None, earlier: Iterable[tuple[s
     entries = list(_read_log(folder / files.LOG, verdict))
     tree = merkle.tree_of(entry.commitment for entry in entries)
     verdict.problems += _disorder(entries, checkpoint, tree) or _bad_bodies(entries)
-    _check_witnesses(witnesses, key, entries, tree, verdict)
+    restores = [entry.position for entry in entries if (entry.body or {}).get("kind") == EntryKind.RESTORE]
+    _check_witnesses(witnesses, Log(key, len(entries), tree, restores, is_bundle=True), verdict)
     versions = _read_versions(folder / files.VERSIONS, entries, verdict)
     if verdict.sound:
         verdict.confirmed[:0] = [
@@ -78,25 +78,6 @@ def verify(folder: Path, *, pinned: str | None = None, earlier: Iterable[tuple[s
         ]
         _check_content(folder, key, checkpoint, entries, versions, verdict)
     return verdict
-
-
-@dataclass(frozen=True)
-class _Witness:
-    """A checkpoint that was kept outside the study, by itself or in a receipt."""
-
-    name: str
-    checkpoint: Checkpoint
-    proof: Proof | None
-
-    @classmethod
-    def read(cls, name: str, text: str) -> "_Witness":
-        proof = Proof.find(text)
-        checkpoint = proof.checkpoint if proof else Checkpoint.find(text)
-        if checkpoint is None:
-            raise ConsentError(
-                f"{name} holds no checkpoint; give an earlier bundle, the packet or a saved receipt."
-            )
-        return cls(name, checkpoint, proof)
 
 
 def _check_key(key: VerifierKey, pinned: str | None, witnessed: bool, verdict: Verdict) -> None:
@@ -136,13 +117,13 @@ def _disorder(entries: Sequence[Entry], checkpoint: Checkpoint, tree: merkle.Loo
     if positions != list(range(len(positions))):
         counts = Counter(positions)
         if extra := [position for position, count in counts.items() if count > 1 or not 0 <= position < size]:
-            return [f"Something was inserted: the log has one entry too many at {_entries(extra)}."]
+            return [f"Something was inserted: the log has one entry too many at {listed_entries(extra)}."]
         if absent := [
-            position for position in range(min(size, len(counts) + _NAMED)) if position not in counts
+            position for position in range(min(size, len(counts) + MOST_LISTED)) if position not in counts
         ]:
-            return [f"Something was removed: the log lacks {_entries(absent)}."]
+            return [f"Something was removed: the log lacks {listed_entries(absent)}."]
         moved = [position for place, position in enumerate(positions) if position != place]
-        return [f"The log was reordered: out of place are {_entries(moved)}."]
+        return [f"The log was reordered: out of place are {listed_entries(moved)}."]
     if len(entries) < size:
         return [
             f"The log was cut short, or entries were removed: it has {len(entries):,} of {size:,} entries."
@@ -157,7 +138,7 @@ def _disorder(entries: Sequence[Entry], checkpoint: Checkpoint, tree: merkle.Loo
 def _bad_bodies(entries: Sequence[Entry]) -> list[str]:
     present = [entry for entry in entries if entry.body is not None]
     if edited := [entry.position for entry in present if not opens(entry)]:
-        return [f"Something was edited: the content of {_entries(edited)} is not what was signed."]
+        return [f"Something was edited: the content of {listed_entries(edited)} is not what was signed."]
     declared: set[int] = set()
     gone: dict[str, int] = {}
     for position, _, _, body in present:
@@ -171,63 +152,36 @@ def _bad_bodies(entries: Sequence[Entry]) -> list[str]:
     if silent := [
         entry.position for entry in entries if entry.body is None and entry.position not in declared
     ]:
-        problems.append(f"The body of {_entries(silent)} was removed, and no entry declares that removal.")
+        problems.append(
+            f"The body of {listed_entries(silent)} was removed, and no entry declares that removal."
+        )
     # Retention takes all of a person's entries. Taking only some could hide a withdrawal.
     if partly := {
         gone[name] for entry in present if (name := str((entry.body or {}).get("participant"))) in gone
     }:
         problems.append(
-            f"The removal in {_entries(partly)} took only some of a person's entries, which could hide any."
+            f"The removal in {listed_entries(partly)} took only some of a person's entries, "
+            "which could hide any."
         )
     return problems
 
 
-def _check_witnesses(
-    witnesses: Sequence[_Witness],
-    key: VerifierKey,
-    entries: Sequence[Entry],
-    tree: merkle.Lookup,
-    verdict: Verdict,
-) -> None:
+def _check_witnesses(witnesses: Sequence[Witness], log: Log, verdict: Verdict) -> None:
     for witness in witnesses:
-        name, kept, proof = witness.name, witness.checkpoint, witness.proof
-        if not kept.is_signed_by(key):
-            verdict.problems.append(
-                f"{name} is not signed by this log's key: it is another log's, or one was forged."
-            )
-        elif proof and not proof.holds():
-            verdict.problems.append(f"The proof in {name} does not hold: it was edited, or copied wrongly.")
-        elif kept.size > len(entries):
-            verdict.problems.append(
-                f"{name} vouches for {kept.size:,} entries and this log has {len(entries):,}: "
-                "the log was cut short, or this bundle is the older of the two."
-            )
-        elif merkle.root(kept.size, tree) != kept.root:
-            restored = [
-                entry.position for entry in entries if (entry.body or {}).get("kind") == EntryKind.RESTORE
-            ]
-            excuse = f" It declares a restore in {_entries(restored)}; ask what was lost." if restored else ""
-            verdict.problems.append(
-                f"The log was rewritten: it differs from what {name} vouches for.{excuse}"
-            )
+        if fault := witness.fault(log):
+            verdict.problems.append(fault)
         else:
-            receipt = _receipt_for(proof) if proof else ""
-            verdict.confirmed.append(f"Nothing before entry {kept.size} has changed since {name}.{receipt}")
+            verdict.confirmed.append(witness.confirmation)
     covered = max((witness.checkpoint.size for witness in witnesses), default=0)
     if not witnesses:
         verdict.cautions.append(
             "A rewritten log cannot be ruled out, because whoever holds the key could have rebuilt it. "
             "To rule that out, give --earlier a checkpoint or a receipt that was kept outside the study."
         )
-    elif covered < len(entries):
+    elif covered < log.size:
         verdict.cautions.append(
             f"Entries from {covered} on are newer than what you kept. Keep this bundle for next time."
         )
-
-
-def _receipt_for(proof: Proof) -> str:
-    body = proof.opening["body"]
-    return f" It proves the {body.get('kind')} of {body.get('participant')}, in entry {proof.index}."
 
 
 def _read_versions(folder: Path, entries: Sequence[Entry], verdict: Verdict) -> dict[str, Version]:
@@ -262,7 +216,7 @@ def _check_content(
 ) -> None:
     """What an intact log says: whether it keeps the rules, and whether the views tell the same story."""
     try:
-        about = json.loads(read_text(folder / files.ABOUT))
+        about = files.read_json(folder / files.ABOUT)
         bundle = Bundle(key=key, checkpoint=checkpoint, entries=entries, versions=versions, **about)
         if problem := _unsigned(folder, bundle):
             verdict.problems.append(problem)
@@ -317,8 +271,8 @@ def _remarks(history: History) -> Iterator[str]:
     outside = [body for body in history.exports.values() if body["recipient"]]
     if unnamed := [body["entry"] for body in outside if "groups" not in body]:
         yield (
-            f"The recipient's group is not named in {_entries(unnamed)}, so it could only be checked that "
-            "each person had allowed some outside recipient."
+            f"The recipient's group is not named in {listed_entries(unnamed)}, so it could only be checked "
+            "that each person had allowed some outside recipient."
         )
     for start, end in history.lapses:
         yield f"The approval had lapsed from {day(start)} {f'to {day(end)}' if end else 'on'}."
@@ -327,9 +281,3 @@ def _remarks(history: History) -> Iterator[str]:
     for body in history.of_kind(EntryKind.RECONCILIATION):
         if body["faults"]:
             yield f"On {day(body['at'])} the collector found data outside consent (entry {body['entry']})."
-
-
-def _entries(positions: Iterable[int]) -> str:
-    ordered = sorted(positions)
-    listed = ", ".join(map(str, ordered[:_NAMED])) + (" and more" if ordered[_NAMED:] else "")
-    return f"entries {listed}" if ordered[1:] else f"entry {listed}"

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader
 
+from clickprint_consent import verifier
 from clickprint_consent.entries import EntryKind
 from clickprint_consent.forms import language_name
 from clickprint_consent.prompts import prompts_of
@@ -57,6 +58,7 @@ def write_packet(study: Study, out: Path, actor: str) -> None:
             key=log.signer(study.id).key,
             checkpoint=log.checkpoint(study.id),
             stylesheet=stylesheet(),
+            verifier=verifier,
             now=clock.now(),
         )
         file.write(page)
