@@ -4,9 +4,18 @@ import pytest
 
 from clickprint_server.services.studies.versions import sync_studies
 from tests.rig.processes import wait_for
-from tests.rig.studies import Collector, activate_study, make_study, serving
+from tests.rig.studies import Collector, activate_study, further_study, make_study, serving
 
-__all__ = ["Collector", "amend", "make_study", "only_sqlite", "running_study", "serving", "wait_for"]
+__all__ = [
+    "Collector",
+    "amend",
+    "further_study",
+    "make_study",
+    "only_sqlite",
+    "running_study",
+    "serving",
+    "wait_for",
+]
 
 only_sqlite = pytest.mark.parametrize("dialect", ["sqlite"])
 

@@ -1,13 +1,13 @@
-"""Fit the extension's source to one collector and one study. Needs no Node."""
+"""Fit the extension's source to one collector, whose every study it serves. Needs no Node."""
 
 import ipaddress
 import json
 import shutil
 import uuid
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlsplit
 
 from .errors import BuildError
@@ -35,11 +35,10 @@ class Build:
 def build(
     *,
     origin: str,
-    study_name: str,
-    policy: dict[str, Any],
+    name: str,
+    identity: str,
     out: Path,
-    contact: str = "",
-    identity: str | None = None,
+    contacts: Sequence[str] = (),
     version: str | None = None,
 ) -> Build:
     """Write ``chromium/``, ``firefox/``, a zip of each, and the texts that the stores ask for in ``store/``.
@@ -48,27 +47,26 @@ def build(
     ----------
     origin
         The only collector that the build talks to: HTTPS, or HTTP on loopback.
-    policy
-        ``CapturePolicy.to_dict()``. It decides the permissions and the texts; a paired device fetches
-        the policy that its participant agreed to.
+    name
+        What browsers and stores call the extension.
     identity
-        Any text that stays the same for this study's builds, the study's name by default. Firefox treats
-        a build with the same identity as an update, and keeps its data.
+        Any text that stays the same from build to build. Firefox treats a build with the same identity as
+        an update, and keeps its data.
     version
         Up to four numbers. By default the time of the build, so that each build is an update.
     """
     origin = collector_origin(origin)
-    study_name = " ".join(study_name.split())
-    if not study_name:
+    name = " ".join(name.split())
+    if not name:
         raise BuildError("The study has no name. Give it one in its study.toml.")
     version = check_version(version or _version_at(datetime.now(UTC)))
-    gecko_id = f"{{{uuid.uuid5(uuid.NAMESPACE_URL, f'clickprint:{identity or study_name}')}}}"
+    gecko_id = f"{{{uuid.uuid5(uuid.NAMESPACE_URL, f'clickprint:{identity}')}}}"
     folders = {browser: out / browser for browser in BROWSERS}
     for folder in folders.values():
         if folder.exists() and any(folder.iterdir()) and not (folder / _CONFIG).is_file():
             raise BuildError(f"{folder} holds something other than an earlier build. Choose another --out.")
 
-    config = {"origin": origin, "studyName": study_name}
+    config = {"origin": origin, "name": name}
     for browser, folder in folders.items():
         if folder.exists():
             shutil.rmtree(folder)
@@ -76,10 +74,10 @@ def build(
             SOURCE, folder, ignore=shutil.ignore_patterns("*.d.ts"), copy_function=shutil.copyfile
         )
         (folder / _CONFIG).write_text(f"export default {json.dumps(config, indent=2)};\n", encoding="utf-8")
-        fields = manifest(browser, study_name=study_name, version=version, gecko_id=gecko_id, policy=policy)
+        fields = manifest(browser, name=name, version=version, gecko_id=gecko_id)
         (folder / "manifest.json").write_text(json.dumps(fields, indent=2) + "\n", encoding="utf-8")
         shutil.make_archive(str(folder), "zip", folder)
-    write_listing(out / "store", origin=origin, study_name=study_name, contact=contact, policy=policy)
+    write_listing(out / "store", origin=origin, name=name, contacts=contacts)
     return Build(
         version=version,
         gecko_id=gecko_id,

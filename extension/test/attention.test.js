@@ -72,7 +72,7 @@ for (const [options, allowed, version] of [
 ]) {
   test(`the version is ${version ? "sent" : "not sent"} with ${JSON.stringify([options, allowed])}`, async () => {
     const world = await World.paired(options);
-    world.allowed = allowed;
+    await world.grant(...(allowed ?? []));
     await world.ask("checkIn");
     assert.equal(world.collector.requests.at(-1).body.version, version);
     assert.equal(world.uninstallUrl, `${ORIGIN}/uninstalled`);

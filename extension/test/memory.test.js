@@ -21,8 +21,8 @@ test("memory is flat over 50,000 events", async () => {
     for (const goal = written + count; written < goal;) {
       const url = `https://site${++tabId}.com/page`;
       const frame = { tabId, frameId: 0, url, transitionType: "link", transitionQualifiers: [] };
-      world.listeners["tabs.onCreated"]({ id: tabId, windowId: 1 });
-      world.listeners["webNavigation.onCommitted"](frame);
+      world.emit("tabs.onCreated", { id: tabId, windowId: 1 });
+      world.emit("webNavigation.onCommitted", frame);
       await world.fire("tabs.onRemoved", tabId, { windowId: 1 });
     }
     await world.settle();

@@ -5,6 +5,12 @@ import { ORIGIN, World } from "./world.js";
 
 const SURVEY = { id: "survey-a-1", kind: "survey", title: "About that clinic", url: `${ORIGIN}/survey/x/a` };
 
+async function turnOn(world) {
+  world.collector.state.prompts = { trigger_sites: [] };
+  await world.ask("checkIn");
+  await world.grant("notifications");
+}
+
 async function offered(world, ...notices) {
   world.collector.state.notices = notices;
   await world.ask("checkIn");
@@ -13,7 +19,7 @@ async function offered(world, ...notices) {
 
 test("a survey is notified once, without its title, and a click opens it", async () => {
   const world = await World.paired();
-  world.notifying = true;
+  await turnOn(world);
   assert.deepEqual(await offered(world, SURVEY), [SURVEY.id]);
   assert.doesNotMatch(JSON.stringify([...world.notifications.values()]), /clinic/);
   await world.fire("notifications.onClicked", SURVEY.id);
@@ -24,7 +30,7 @@ test("a survey is notified once, without its title, and a click opens it", async
 
 test("a notification is not repeated, and goes when its survey closes", async () => {
   const world = await World.paired();
-  world.notifying = true;
+  await turnOn(world);
   const message = { ...SURVEY, id: "message-b-1", kind: "message" };
   await offered(world, SURVEY);
   world.notifications.clear();
@@ -38,7 +44,7 @@ for (const [why, shared, notifying] of [
 ]) {
   test(`nothing is notified ${why}`, async () => {
     const world = await World.paired({ shared });
-    world.notifying = notifying;
+    if (notifying) await turnOn(world);
     assert.deepEqual(await offered(world, SURVEY), []);
     assert.equal(world.badge, "!");
   });

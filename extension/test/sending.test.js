@@ -217,15 +217,6 @@ test("an unknown token stops recording and keeps the queue for the next pairing"
   assert.equal(collector.missing, 0);
 });
 
-test("one participant's queue never goes to another's enrolment", async () => {
-  const world = await World.paired();
-  await browse(world, "anns");
-  world.collector.state.participant = "BEN";
-  await world.pair({ code: "second" });
-  await browse(world, "bens");
-  assert.equal(await received(world), "bens");
-});
-
 test("erasing offline stops and wipes at once, and is retried until the receipt arrives", async () => {
   const world = await World.paired();
   await browse(world, "before");

@@ -8,6 +8,7 @@ import { gunzipSync } from "node:zlib";
 
 import { App } from "../clickprint_extension/webext/background/app.js";
 import { requestsOf } from "../clickprint_extension/webext/background/requests.js";
+import { needsOf } from "../clickprint_extension/webext/rules/needs.js";
 
 export const ORIGIN = "https://study.example.org";
 export const VECTORS = JSON.parse(
@@ -55,6 +56,7 @@ class ScriptedCollector {
 
   handle({ path, body }) {
     if (path.startsWith("/policies/")) return this.answer({ policy: this.policies[path.split("/")[2]] });
+    if (path === "/pairings") return this.answer({ ...this.state, policy: this.state.grant.policy });
     if (path === "/devices") return this.answer({ ...this.state, token: body.code }, 201);
     if (path === "/batches") return this.store(body);
     if (path !== "/withdrawals") return this.answer(this.state);
@@ -94,7 +96,8 @@ export class World {
   focused = true;
   presence = "active";
   opened = [];
-  notifying = false;
+  /** Optional permissions, and Firefox's kinds of data. */
+  granted = new Set();
   notifications = new Map();
   /** The tabs whose page the browser has put aside. */
   unloaded = new Set();
@@ -102,6 +105,8 @@ export class World {
   alarm = undefined;
   wakeUps = 0;
   idleSince = Infinity;
+  /** By token, the collectors of the studies before the present one. */
+  earlier = new Map();
 
   constructor({ capacity, firefox = false, ...policy } = {}) {
     current = this;
@@ -109,7 +114,10 @@ export class World {
     this.capacity = capacity;
     this.collector = new ScriptedCollector(policy);
     globalThis.indexedDB = new IDBFactory();
-    globalThis.fetch = (address, request) => this.collector.fetch(address, request);
+    globalThis.fetch = (address, request) => {
+      const token = request.headers.get("Authorization")?.replace("Bearer ", "");
+      return (this.earlier.get(token) ?? this.collector).fetch(address, request);
+    };
     Date.now = () => this.now;
     performance.now = () => this.steady;
     globalThis.setTimeout = (run, wait) => {
@@ -127,17 +135,38 @@ export class World {
     return world;
   }
 
-  async pair({ shared = false, code = "first" } = {}) {
-    const { participant } = this.collector.state;
+  async pair({ shared = false, code = "first", discard = false } = {}) {
+    const { participant, grant } = this.collector.state;
     await this.visit(`${ORIGIN}/pair/${participant}#code=${code}`, 0);
-    await this.ask("pair", { participant, shared, recoveryCode: "" });
+    await this.grant(...needsOf(this.collector.policies[grant.policy], this.firefox));
+    await this.ask("pair", { participant, shared, recoveryCode: "", discard });
+  }
+
+  /** The person consents to another study. Returns the collector of the one before. */
+  enrolAgain(policy) {
+    const before = this.collector;
+    this.earlier.set("first", before);
+    this.collector = new ScriptedCollector({});
+    this.collector.policies.q1 = { ...POLICY, ...policy };
+    Object.assign(this.collector.state, { participant: "BEN", grant: { id: 7, policy: "q1", until: null } });
+    return before;
+  }
+
+  async grant(...names) {
+    for (const name of names) this.granted.add(name);
+    if (names.length) await this.fire("permissions.onAdded");
+  }
+
+  async revoke(...names) {
+    for (const name of names) this.granted.delete(name);
+    await this.fire("permissions.onRemoved");
   }
 
   /** As after the browser stopped the worker: only storage is left. */
   async startWorker() {
     await this.finish();
     this.listeners = {};
-    this.app = new App(this.browser(), { origin: ORIGIN, studyName: "Study", capacity: this.capacity });
+    this.app = new App(this.browser(), { origin: ORIGIN, name: "Study", capacity: this.capacity });
     this.app.listen();
     await this.app.tick();
   }
@@ -160,8 +189,12 @@ export class World {
   }
 
   async fire(event, ...details) {
-    this.listeners[event](...details);
+    this.emit(event, ...details);
     await this.settle();
+  }
+
+  emit(event, ...details) {
+    for (const run of [...this.listeners[event]]) run(...details);
   }
 
   async settle() {
@@ -291,7 +324,10 @@ export class World {
         get: (_, member) =>
           methods[member] ??
           (member.startsWith("on")
-            ? { addListener: (run) => (this.listeners[`${name}.${member}`] = run) }
+            ? {
+                addListener: (run) => (this.listeners[`${name}.${member}`] ??= new Set()).add(run),
+                removeListener: (run) => this.listeners[`${name}.${member}`].delete(run),
+              }
             : async () => {}),
       });
     const tabs = () =>
@@ -310,7 +346,7 @@ export class World {
         setIcon: async ({ path }) => (this.icon = path[16]),
         setBadgeText: async ({ text }) => (this.badge = text),
       },
-      i18n: { getMessage: (name) => name },
+      i18n: { getMessage: (name) => name, getUILanguage: () => "en" },
       idle: {
         queryState: async (seconds) => (this.now - this.idleSince >= seconds * 1000 ? "idle" : this.presence),
       },
@@ -319,8 +355,9 @@ export class World {
         clear: async (id) => this.notifications.delete(id),
       },
       permissions: {
-        getAll: async () => ({ data_collection: this.allowed }),
-        contains: async () => this.notifying,
+        getAll: async () => ({ permissions: [...this.granted] }),
+        contains: async ({ permissions }) => permissions.every((name) => this.granted.has(name)),
+        remove: ({ permissions, data_collection: kinds = [] }) => void this.revoke(...permissions, ...kinds),
       },
       runtime: {
         getURL: (path) => (this.firefox ? `moz-extension://1/${path}` : path),

@@ -5,12 +5,11 @@ from clickprint_server.services.browsing.frames import events_of, visits_of
 from clickprint_server.services.devices.builds import build_extension
 from clickprint_server.services.devices.pairing import devices_of
 from clickprint_server.services.participants.enrolment import by_id
-from clickprint_server.services.studies.versions import pick_study
 
 
 def extension_for(collector, out):
     with opened(collector.folder):
-        build_extension(pick_study(None), out)
+        build_extension(None, out)
     return out
 
 

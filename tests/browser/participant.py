@@ -51,9 +51,10 @@ class Participant:
     def start(self, *, in_new_tab=False):
         if self.browser == "chromium":
             folder = (self.build / "chromium").resolve()
-            self.driver = drivers.chromium(self.profile, extension=folder, **self.options)
             digits = hashlib.sha256(bytes(folder)).hexdigest()[:32]
             self.base = f"chrome-extension://{''.join(chr(97 + int(digit, 16)) for digit in digits)}/"
+            self._note_earlier_yes("tabs")
+            self.driver = drivers.chromium(self.profile, extension=folder, **self.options)
         else:
             self.driver = drivers.firefox(self.profile, gecko_id=self._gecko_id, **self.options)
             self.base = drivers.firefox_base()
@@ -64,6 +65,15 @@ class Participant:
         if in_new_tab:
             self.driver.switch_to.new_window("tab")
         wait_for(self._extension_answers)
+
+    def _note_earlier_yes(self, permission):
+        """No driver can answer Chromium's question about a permission, so a new profile gets the note that
+        Chromium keeps of an earlier yes. The extension must still ask for the permission."""
+        path = self.profile / "Default" / "Preferences"
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            own = {self.base.split("/")[2]: {"runtime_granted_permissions": {"api": [permission]}}}
+            path.write_text(json.dumps({"extensions": {"settings": own}}))
 
     def restart(self):
         """Quit in good order, so that a browser with `drivers.RESTORING` brings its tabs back."""
@@ -113,6 +123,25 @@ class Participant:
             const module = ChromeUtils.importESModule("resource://gre/modules/ExtensionPermissions.sys.mjs");
             const allowed = {permissions: [], origins: [], data_collection: ["technicalAndInteraction"]};
             module.ExtensionPermissions.add(policy.id, allowed, policy.extension).then(done);""")
+
+    def answer_permissions(self, *, allow=True):
+        """Answer Firefox's question. Chromium has its answer in the profile."""
+        script = f"""
+            const question = PopupNotifications.getNotification("addon-webext-permissions");
+            question?.{"mainAction" if allow else "secondaryActions[0]"}.callback();
+            question?.remove();
+            done(Boolean(question));"""
+        if self.browser == "firefox":
+            wait_for(lambda: self._in_firefox(script))
+
+    def optional_permissions(self):
+        """From one of the extension's pages, those that a capture policy can need and that it now has."""
+        held = self.call("permissions.getAll")
+        return {*held["permissions"], *held.get("data_collection", ())} & {
+            "tabs",
+            "websiteContent",
+            "searchTerms",
+        }
 
     def _in_firefox(self, script):
         with self.driver.context(self.driver.CONTEXT_CHROME):
@@ -221,7 +250,10 @@ class Participant:
         self.click("#pair")
         self.id = self.find("#participant").text
         self.click("#others-too" if shared else "#only-me")
+        asks = self.texts("#needs") != [""]
         self.click("#start")
+        if asks:
+            self.answer_permissions()
         self.wait_until("asking" if shared else "recording")
 
     def join(self, join_url, **pairing):

@@ -9,26 +9,17 @@ import zipfile
 import pytest
 
 from clickprint_consent.events import KINDS, NAVIGATION, TRANSITIONS
-from clickprint_consent.policy import URL_DETAILS, CapturePolicy, SiteRule
+from clickprint_consent.policy import URL_DETAILS
 from clickprint_extension.build import SOURCE, build, collector_origin
 from clickprint_extension.errors import BuildError
 from tests.browser.drivers import ROOT, node_module, program
 from tests.studies import make_study
 
-DETAILED = CapturePolicy(
-    titles=True,
-    site_rules=(SiteRule(sites=("news.example.com",), url_detail="url", query_keys=("story",)),),
-    sensitive_kinds=("health",),
-)
-
 
 @pytest.fixture
 def make(tmp_path):
-    def built(policy=None, **fields):
-        defaults = {"origin": "https://study.example.org", "study_name": "News habits", "out": tmp_path}
-        return build(policy=(policy or CapturePolicy()).to_dict(), **defaults | fields)
-
-    return built
+    defaults = {"origin": "https://study.example.org", "name": "A lab", "identity": "lab", "out": tmp_path}
+    return lambda **fields: build(**defaults | fields)
 
 
 def manifest_of(archive):
@@ -36,41 +27,29 @@ def manifest_of(archive):
         return json.loads(files.read("manifest.json"))
 
 
-def test_a_build_asks_for_no_more_than_its_policy_needs(make):
-    for policy, tabs in ((None, set()), (DETAILED, {"tabs"})):
-        built = make(policy)
-        for manifest in map(manifest_of, (built.chromium_zip, built.firefox_zip)):
-            assert (
-                set(manifest["permissions"])
-                == {"webNavigation", "idle", "storage", "unlimitedStorage", "alarms"} | tabs
-            )
-            assert not {"host_permissions", "content_scripts", "web_accessible_resources"} & set(manifest)
-            assert (manifest["name"], manifest["incognito"]) == ("News habits", "not_allowed")
-        declared = manifest["browser_specific_settings"]["gecko"]["data_collection_permissions"]["required"]
-        assert ({"searchTerms", "websiteContent"} <= set(declared)) == bool(tabs)
-        reasons = (built.store / "permissions.md").read_text()
-        assert re.findall(r"^\| `(\w+)` \| \w", reasons, re.MULTILINE) == [
-            *manifest["permissions"],
-            *manifest["optional_permissions"],
-        ]
+def test_a_build_requires_only_what_every_study_needs_and_explains_each_permission(make):
+    built = make()
+    reasons = (built.store / "permissions.md").read_text()
+    for manifest in map(manifest_of, (built.chromium_zip, built.firefox_zip)):
+        required, optional = manifest["permissions"], manifest["optional_permissions"]
+        assert set(required) == {"webNavigation", "idle", "storage", "unlimitedStorage", "alarms"}
+        assert set(optional) == {"tabs", "history", "notifications"}
+        assert not {"host_permissions", "content_scripts", "web_accessible_resources"} & set(manifest)
+        assert (manifest["name"], manifest["incognito"]) == ("A lab", "not_allowed")
+        assert re.findall(r"^\| `(\w+)` \| \w", reasons, re.MULTILINE) == required + optional
+    assert manifest["browser_specific_settings"]["gecko"]["data_collection_permissions"] == {
+        "required": ["browsingActivity", "websiteActivity"],
+        "optional": ["searchTerms", "websiteContent", "technicalAndInteraction"],
+    }
 
 
-def test_history_is_an_optional_permission_of_only_the_studies_that_offer_it(make):
-    for days in (0, 90):
-        built = make(CapturePolicy(history_days=days))
-        for manifest in map(manifest_of, (built.chromium_zip, built.firefox_zip)):
-            assert ("history" in manifest["optional_permissions"]) == bool(days)
-        assert ("`history`" in (built.store / "permissions.md").read_text()) == bool(days)
-        assert ("days before you joined" in (built.store / "privacy-policy.md").read_text()) == bool(days)
-
-
-@pytest.mark.parametrize("text", ["listing.md", "privacy-policy.md"])
-def test_store_texts_say_what_the_policy_records(make, text):
-    plain = (make().store / text).read_text(encoding="utf-8")
-    detailed = (make(DETAILED, contact="lab@example.org").store / text).read_text(encoding="utf-8")
-    for fact in ("The title of each", "news.example.com", "searched for: story", "health", "lab@example.org"):
-        assert fact in detailed
-        assert fact not in plain
+@pytest.mark.parametrize("file", ["listing.md", "privacy-policy.md"])
+def test_store_texts_cover_all_that_a_study_can_record(make, file):
+    text = (make(contacts=["lab@example.org"]).store / file).read_text(encoding="utf-8")
+    for fact in ("full path", "searched for", "The title of each", "before you joined", "version of your"):
+        assert fact in text
+    assert "lab@example.org" in text
+    assert "including the Limited Use requirements" in text
 
 
 @pytest.mark.parametrize(
@@ -96,7 +75,7 @@ def test_the_collectors_address_is_spelt_as_browsers_spell_it(given, origin):
         ({"origin": "https://example.org/study"}, "must end after"),
         ({"origin": "https://example.org:port"}, "cannot be read"),
         ({"version": "1.02"}, "version"),
-        ({"study_name": " "}, "no name"),
+        ({"name": " "}, "no name"),
     ],
 )
 def test_a_mistake_is_named_and_nothing_is_written(make, tmp_path, fields, cause):
@@ -115,10 +94,10 @@ def test_a_folder_of_other_files_is_not_overwritten(make, tmp_path):
 
 @pytest.mark.parametrize("name", ['"; </script> Süß \\ ' * 9, "研究" * 40])
 def test_any_study_name_stays_text_and_fits_the_stores(make, name):
-    built = make(study_name=name)
+    built = make(name=name)
     assert 20 < len(manifest_of(built.firefox_zip)["name"]) <= 45
     config = (built.chromium / "config.js").read_text().removeprefix("export default ").removesuffix(";\n")
-    assert json.loads(config)["studyName"] == name.strip()
+    assert json.loads(config)["name"] == name.strip()
 
 
 def test_a_build_for_a_new_address_is_an_update_of_the_same_extension(tmp_path, cli):
@@ -162,32 +141,26 @@ def test_nothing_depends_on_the_user_agent():
     ] == []
 
 
-def test_the_stores_are_told_of_limited_use_scopes_and_optional_data(make):
-    rule = {"sites": ["google.*"], "subdomains": ["www", ""], "paths": ["/search"], "url_detail": "url"}
-    built = make(
-        CapturePolicy.from_dict(
-            DETAILED.to_dict() | {"versions": True, "scoped_rules": [rule | {"query_keys": ["q"]}]}
-        )
-    )
-    declared = manifest_of(built.firefox_zip)["browser_specific_settings"]["gecko"][
-        "data_collection_permissions"
-    ]
-    assert declared["optional"] == ["technicalAndInteraction"]
-    for name in ("listing.md", "privacy-policy.md"):
-        text = (built.store / name).read_text(encoding="utf-8")
-        assert "including the Limited Use requirements" in text
-        assert "On `www.google.*`, `google.*`, but only at /search:" in text
-
-
 def test_mozillas_linter_finds_no_error_or_warning(make):
-    lint = [node_module(".bin/web-ext"), "lint", "--output=json", "--source-dir", make(DETAILED).firefox]
+    lint = [node_module(".bin/web-ext"), "lint", "--output=json", "--source-dir", make().firefox]
     run = subprocess.run(lint, env=os.environ | {"NO_UPDATE_NOTIFIER": "1"}, capture_output=True, text=True)
     report = json.loads(run.stdout)
     assert report["errors"] + report["warnings"] + report["notices"] == []
 
 
 @pytest.mark.parametrize(
-    "suite", ["rules", "recording", "sending", "memory", "visits", "attention", "kept-out"]
+    "suite",
+    [
+        "rules",
+        "recording",
+        "sending",
+        "memory",
+        "visits",
+        "attention",
+        "kept-out",
+        "notifications",
+        "studies",
+    ],
 )
 def test_the_background_passes_its_own_tests(suite):
     node_module("fake-indexeddb")

@@ -7,8 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from clickprint_consent.starters import EXAMPLE
+from clickprint_consent.starters import EXAMPLE, write_study
 from clickprint_server.core import clock
+from clickprint_server.core.settings import current_deployment
 from clickprint_server.operations.creation import create_deployment
 from clickprint_server.operations.opening import opened
 from clickprint_server.services.studies import versions
@@ -29,8 +30,15 @@ def make_study(
     return folder
 
 
-def activate_study() -> None:
-    study = versions.pick_study(None)
+def further_study(slug: str, **sections: Any) -> None:
+    """Add an active study to the open deployment."""
+    write_study(current_deployment().studies_dir / slug, EXAMPLE, {"study": {"name": slug.title()}}, sections)
+    versions.sync_studies(only=slug)
+    activate_study(slug)
+
+
+def activate_study(slug: str | None = None) -> None:
+    study = versions.pick_study(slug)
     versions.approve(study, "test", protocol="TEST-1", on=clock.as_datetime(clock.now()).date())
     versions.activate(study, "test")
 

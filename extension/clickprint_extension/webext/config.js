@@ -1,5 +1,5 @@
-// `clickprint extension build` replaces these values with a study's.
+// `clickprint extension build` replaces these values with a deployment's.
 export default {
   origin: "http://127.0.0.1:8000",
-  studyName: "Clickprint",
+  name: "Clickprint",
 };

@@ -139,6 +139,8 @@ interface Enrolment extends Pick<
   seenNotices: string[];
   /** The open surveys and messages that need no further notification. */
   notified?: string[];
+  /** The policy whose permissions the person has given, or been asked for. */
+  askedFor?: string;
   /** A hash of the deletions that are already applied, so that no deleted site's name is kept. */
   deletionsMark: string;
   skew: number;
@@ -153,6 +155,7 @@ type Mode =
   | "recording"
   | "paused"
   | "asking"
+  | "permission"
   | "suspended"
   | "ended"
   | "stopped"

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from clickprint_extension.build import collector_origin
-from clickprint_server.commands.options import in_deployment, study_option
+from clickprint_server.commands.options import in_deployment
 from clickprint_server.core.settings import current_deployment
 from clickprint_server.services.devices.builds import build_extension
 from clickprint_server.services.studies.versions import pick_study, sync_studies
@@ -18,7 +18,7 @@ def extension() -> None:
 
 @extension.command()
 @in_deployment
-@study_option
+@click.option("--study", "slug", help="Build an update for a study that has an extension of its own.")
 @click.option(
     "--out", type=click.Path(file_okay=False, path_type=Path), required=True, help="Where to write it."
 )
@@ -27,12 +27,13 @@ def extension() -> None:
 def build(slug: str | None, out: Path, public_url: str | None, version: str | None) -> None:
     """Write the extension for Chromium and Firefox, with the texts that their stores ask for.
 
-    A build trusts one address. After the collector moves, build again: installed as an update, the new
-    build keeps each participant's pairing and queue.
+    One build serves every study, later ones too. It trusts one address. After the collector moves, build
+    again: installed as an update, the new build keeps each participant's pairing and queue.
     """
-    sync_studies()
+    if slug:
+        sync_studies(only=slug)
     origin = collector_origin(public_url or current_deployment().origin)
-    built = build_extension(pick_study(slug), out, origin=origin, version=version)
+    built = build_extension(pick_study(slug) if slug else None, out, origin=origin, version=version)
     click.echo(
         f"Built version {built.version} for {origin}\n"
         f"  Chrome, Edge:  chrome://extensions, Developer mode, Load unpacked: {built.chromium}\n"

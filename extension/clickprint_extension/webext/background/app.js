@@ -6,10 +6,12 @@ import { Collector, Failure } from "./collector.js";
 import { Device } from "./device.js";
 import { Notifications } from "./notifications.js";
 import { Pairing } from "./pairing.js";
+import { Permissions } from "./permissions.js";
 import { Queue } from "./queue.js";
 import { isTopLevel, Recorder } from "./recorder.js";
 import { requestsOf } from "./requests.js";
 import { Store } from "./store.js";
+import { TabUpdates } from "./tab-updates.js";
 import { Toolbar } from "./toolbar.js";
 import { Uploader } from "./uploader.js";
 
@@ -20,15 +22,16 @@ export class App {
 
   /**
    * @param {typeof chrome} browser
-   * @param {{origin: string, studyName: string, capacity?: number}} config
+   * @param {{origin: string, name: string, capacity?: number}} config
    */
-  constructor(browser, { origin, studyName, capacity }) {
+  constructor(browser, { origin, name, capacity }) {
     this.browser = browser;
     this.isFirefox = browser.runtime.getURL("").startsWith("moz-extension:");
-    this.studyName = studyName;
+    this.name = name;
     this.store = new Store();
     this.collector = new Collector(origin);
-    this.device = new Device(this.store, origin);
+    this.permissions = new Permissions(this);
+    this.device = new Device(this.store, origin, this.permissions);
     this.queue = new Queue(this.store, capacity);
     this.toolbar = new Toolbar(this);
     this.notifications = new Notifications(this);
@@ -36,6 +39,7 @@ export class App {
     this.uploader = new Uploader(this);
     this.pairing = new Pairing(this);
     this.alarm = new Alarm(this);
+    this.tabUpdates = new TabUpdates(this);
   }
 
   /**
@@ -63,6 +67,7 @@ export class App {
       try {
         return await task();
       } finally {
+        this.tabUpdates.followPolicy();
         await this.recorder.reconcile(time);
       }
     });
@@ -73,6 +78,7 @@ export class App {
    * @param {{enrolment: Enrolment} | {erasure: Device["erasure"]}} records
    */
   async wipe(records) {
+    await this.notifications.clear();
     await this.store.write(({ events, state }) => {
       events.clear();
       state.clear();
@@ -108,7 +114,8 @@ export class App {
     tabs.onReplaced.addListener(
       (id, former) => void recorder.observe((time) => tracker.replaced(time, id, former)),
     );
-    this.#listenToTabUpdates();
+    this.tabUpdates.listen();
+    this.permissions.listen();
     this.notifications.listen();
     tabs.onActivated.addListener(() => void recorder.look());
     windows.onFocusChanged.addListener((id) => void recorder.look(id < 0 ? "blur" : undefined));
@@ -124,30 +131,20 @@ export class App {
 
     /** @type {Record<string, (argument: any) => Promise<unknown>>} */
     const requests = requestsOf(this);
-    runtime.onMessage.addListener(({ name, argument }, _sender, respond) => {
+    runtime.onMessage.addListener(({ name, argument, participant }, _sender, respond) => {
+      const present = () => this.device.enrolment?.participant;
       this.inTurn(async () => null)
-        .then(() => requests[name](argument))
+        .then(() => {
+          // A page left open from an earlier enrolment must not donate to this one, or withdraw from it.
+          if (participant && participant !== (present() ?? participant)) throw new Failure("stale_page");
+          return requests[name](argument);
+        })
         .then(
-          (value) => respond({ value }),
+          (value) => respond({ value, participant: present() }),
           (error) => respond({ failure: error instanceof Failure ? error.code : String(error) }),
         );
       return true;
     });
-  }
-
-  /** Tabs report several updates for each page. Firefox can leave out those that do not matter; Chromium throws. */
-  #listenToTabUpdates() {
-    const { tabs, runtime } = this.browser;
-    const titles = runtime.getManifest().permissions?.includes("tabs");
-    const properties = ["audible", "mutedInfo", ...(titles ? ["title", "status"] : [])];
-    /** @type {Parameters<typeof tabs.onUpdated.addListener>[0]} */
-    const listener = (id, change, tab) => void this.recorder.updated(id, change, tab);
-    try {
-      // @ts-expect-error The types are Chromium's.
-      tabs.onUpdated.addListener(listener, { properties });
-    } catch {
-      tabs.onUpdated.addListener(listener);
-    }
   }
 
   /** Runs at each start of the worker, and at each alarm. */
@@ -158,7 +155,8 @@ export class App {
   }
 
   async #load() {
-    await Promise.all([this.device.load(), this.queue.load(), this.recorder.load()]);
+    await Promise.all([this.device.load(), this.queue.load(), this.recorder.load(), this.permissions.load()]);
+    this.tabUpdates.followPolicy();
     await this.alarm.load();
     // The same for everybody, so that opening it tells the collector nothing of who has left.
     await this.browser.runtime.setUninstallURL(`${this.collector.origin}/uninstalled`).catch(console.error);

@@ -5,6 +5,7 @@ import { modeOf } from "../rules/mode.js";
 
 export class Device {
   #store;
+  #permissions;
   #collectorHost;
   /** @type {Capture | undefined} */
   #capture;
@@ -12,15 +13,19 @@ export class Device {
   enrolment;
   /** @type {{digest: string, rules: Policy} | undefined} */
   policy;
-  /** @type {{receipt: string | null} | undefined} All that an erasure leaves. */
+  /** @type {{receipt: string | null, excluded?: string[]} | undefined} All that an erasure leaves. */
   erasure;
+  /** Recording waits while the queue is delivered, before the browser joins another enrolment. */
+  leaving = false;
 
   /**
    * @param {import("./store.js").Store} store
    * @param {string} origin the collector's
+   * @param {import("./permissions.js").Permissions} permissions
    */
-  constructor(store, origin) {
+  constructor(store, origin, permissions) {
     this.#store = store;
+    this.#permissions = permissions;
     this.#collectorHost = new URL(origin).hostname;
   }
 
@@ -35,8 +40,22 @@ export class Device {
    * @returns {Mode}
    */
   mode(now) {
-    if (this.enrolment) return modeOf(this.enrolment, this.policy?.digest, now);
-    return this.erasure ? "erased" : "unpaired";
+    if (!this.enrolment) return this.erasure ? "erased" : "unpaired";
+    const permitted = !this.#permissions.lacking(this.policy?.rules).length;
+    const mode = modeOf(this.enrolment, this.policy?.digest, now, permitted);
+    return mode === "recording" && this.leaving ? "paused" : mode;
+  }
+
+  /** The person's own list of sites, which outlasts an enrolment so that it protects them in the next. */
+  get excluded() {
+    return (this.enrolment ?? this.erasure)?.excluded ?? [];
+  }
+
+  /** @param {string[]} excluded */
+  async setExcluded(excluded) {
+    if (!this.erasure) return this.update({ excluded });
+    const erasure = (this.erasure = { ...this.erasure, excluded });
+    await this.#store.write(({ state }) => state.put(erasure, "erasure"));
   }
 
   get capture() {

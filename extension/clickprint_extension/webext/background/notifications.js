@@ -25,6 +25,13 @@ export class Notifications {
     browser.permissions.onAdded.addListener(attach);
   }
 
+  /** Take down all of an enrolment's. */
+  async clear() {
+    const { browser, device } = this.#app;
+    const { notified = [] } = device.enrolment ?? {};
+    await Promise.all(notified.map((id) => browser.notifications?.clear(id))).catch(console.error);
+  }
+
   /** Show what is new, and take down what was opened or has closed. Call this within a turn. */
   async update() {
     const { browser, device } = this.#app;

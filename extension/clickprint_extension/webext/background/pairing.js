@@ -1,10 +1,20 @@
 /**
  * Joining an enrolment. The collector's pairing page only makes an offer: the extension shows whose enrolment it
  * is and what would be recorded, and nothing starts until the person presses its button.
+ *
+ * A browser holds one enrolment. It joins another, of any study, once the earlier one's queue is delivered, and
+ * then keeps nothing but the person's own exclusions.
  */
 
 import { webUrl } from "../rules/capture.js";
+import { needsOf } from "../rules/needs.js";
+import { hasPassed, MINUTE } from "../rules/time.js";
 import { Failure, RULES_FORMAT } from "./collector.js";
+
+/** Longer than a pairing code works. */
+const OFFER_LASTS = 15 * MINUTE;
+
+/** @typedef {{participant: string, shared: boolean, recoveryCode: string, discard?: boolean}} Choice */
 
 /**
  * @param {string} address of a top-level page
@@ -20,6 +30,8 @@ export function offerAt(address, origin) {
 
 export class Pairing {
   #app;
+  /** @type {Promise<unknown>} */
+  #starting = Promise.resolve();
 
   /** @param {import("./app.js").App} app */
   constructor(app) {
@@ -34,7 +46,7 @@ export class Pairing {
     const { browser, collector } = this.#app;
     const offer = offerAt(address, collector.origin);
     if (!offer) return;
-    await browser.storage.session.set({ offer });
+    await browser.storage.session.set({ offer, offeredAt: Date.now() });
     await browser.tabs.update(tabId, { url: browser.runtime.getURL("pages/pair.html") });
   }
 
@@ -45,9 +57,15 @@ export class Pairing {
     }
   }
 
+  /** Whether the pairing page may have just asked for permissions that no enrolment needs yet. */
+  async isUnderWay() {
+    const { offer, offeredAt } = await this.#app.browser.storage.session.get(["offer", "offeredAt"]);
+    return Boolean(offer) && !hasPassed(OFFER_LASTS, Number(offeredAt), Date.now());
+  }
+
   /** What the person is about to agree to. */
   async preview() {
-    const { browser, collector, device, uploader } = this.#app;
+    const { browser, collector, device, isFirefox, uploader } = this.#app;
     const body = { ...(await this.#offer()), language: browser.i18n.getUILanguage(), rules: RULES_FORMAT };
     const answer = await collector.call("/pairings", { body });
     const { policy } = await collector.call(`/policies/${answer.policy}`, {});
@@ -60,44 +78,81 @@ export class Pairing {
       consentedAt: Number(answer.consented_at),
       study: /** @type {Study} */ (answer.study),
       policy: /** @type {Policy} */ (policy),
+      needs: needsOf(policy, isFirefox),
       needsRecoveryCode: Boolean(answer.needs_recovery_code),
-      cannotSeeLock: this.#app.isFirefox,
+      cannotSeeLock: isFirefox,
       alreadyPaired: same && !current?.tokenUnknown,
-      replaces: same ? undefined : current?.participant,
+      replaces: same ? undefined : await this.#earlier(),
+      excluded: device.excluded.length,
     };
   }
 
-  /** @param {{participant: string, shared: boolean, recoveryCode: string}} choice */
-  async start({ participant, shared, recoveryCode }) {
-    const { browser, collector, device, queue, uploader } = this.#app;
+  /** The enrolment that this browser would leave. */
+  async #earlier() {
+    const { device, queue } = this.#app;
+    if (!device.enrolment) return undefined;
+    const { participant, study, retry } = device.enrolment;
+    const waiting = await queue.waiting();
+    const over = ["ended", "stopped", "completed", "lost"].includes(device.mode(Date.now()));
+    return { participant, study, over, waiting, stuck: waiting > 0 && retry !== null };
+  }
+
+  /**
+   * Two pages that start at once take turns.
+   * @param {Choice} choice
+   */
+  start(choice) {
+    const started = this.#starting.then(() => this.#start(choice));
+    this.#starting = started.catch(() => null);
+    return started;
+  }
+
+  /** @param {Choice} choice */
+  async #start({ participant, shared, recoveryCode, discard = false }) {
+    const { browser, collector, device, uploader } = this.#app;
     const offer = await this.#offer();
     // Another tab may have made another offer since the page showed this one.
     if (offer.participant !== participant) throw new Failure("bad_code");
-    // The only record of a request to erase must outlive anything that would replace it.
-    const leaving = device.enrolment?.withdrawal && !device.enrolment.tokenUnknown;
-    if (leaving) throw new Failure("withdrawing");
-    const body = {
-      ...offer,
-      shared,
-      sent_at: Date.now(),
-      recovery_code: recoveryCode.trim() || undefined,
-      rules: RULES_FORMAT,
-    };
-    const answer = await collector.call("/devices", { body });
-    await this.#app.change(async () => {
-      const before = device.enrolment;
-      const enrolment = newEnrolment(answer, shared, before?.excluded ?? []);
-      if (before?.participant === participant) {
-        await queue.renumber(queue.ledger.sent, answer.next);
-        await device.update({ ...enrolment, withdrawal: before.withdrawal });
-      } else {
-        await this.#app.wipe({ enrolment });
-      }
-    });
+    const body = { ...offer, shared, recovery_code: recoveryCode.trim() || undefined, rules: RULES_FORMAT };
+    let answer;
+    try {
+      if (device.enrolment && device.enrolment.participant !== participant) await this.#deliver(discard);
+      // The only record of a request to erase must outlive anything that would replace it.
+      if (device.enrolment?.withdrawal && !device.enrolment.tokenUnknown) throw new Failure("withdrawing");
+      answer = await collector.call("/devices", { body: { ...body, sent_at: Date.now() } });
+      await this.#adopt(newEnrolment(answer, shared, device.excluded), answer.next);
+    } finally {
+      await this.#app.change(async () => (device.leaving = false));
+    }
     await browser.storage.session.remove("offer");
     // If the policy cannot be had now, the next check-in fetches it.
     await uploader.accept(answer.token, answer).catch(console.error);
     await uploader.sync({ urgent: true });
+  }
+
+  /**
+   * Stop recording for the present enrolment, and send it all that waits.
+   * @param {boolean} discard the person has chosen to give up what cannot be sent
+   */
+  async #deliver(discard) {
+    const { device, queue, uploader } = this.#app;
+    await this.#app.change(async () => (device.leaving = true));
+    await uploader.sync({ urgent: true });
+    if (!discard && (await queue.waiting())) throw new Failure("undelivered");
+  }
+
+  /**
+   * @param {Enrolment} enrolment
+   * @param {number} next the number that the collector expects
+   */
+  #adopt(enrolment, next) {
+    const { device, queue } = this.#app;
+    return this.#app.change(async () => {
+      const before = device.enrolment;
+      if (before?.participant !== enrolment.participant) return this.#app.wipe({ enrolment });
+      await queue.renumber(queue.ledger.sent, next);
+      await device.update({ ...enrolment, withdrawal: before.withdrawal });
+    });
   }
 
   async #offer() {
@@ -114,11 +169,12 @@ export class Pairing {
  * @param {string[]} excluded
  * @returns {Enrolment}
  */
-function newEnrolment({ participant, token, study }, shared, excluded) {
+function newEnrolment({ participant, token, study, prompts }, shared, excluded) {
   return {
     participant,
     token,
     study,
+    prompts,
     shared,
     excluded,
     status: "suspended",

@@ -99,7 +99,8 @@ export class Recorder {
       for (const id of tracker.awakened()) await this.#foundOpen(time, id);
       tracker.beat(time);
     } else if (tracker.state.recording) {
-      const consented = mode === "paused" || mode === "asking" || device.enrolment?.withdrawal === "stop";
+      const consented =
+        ["paused", "asking", "permission"].includes(mode) || device.enrolment?.withdrawal === "stop";
       this.#loads.clear();
       tracker.end(consented && !restarted ? time : null);
     }

@@ -9,7 +9,7 @@ const REVIEW_PAGE = 100;
 
 /** @param {import("./app.js").App} app */
 export function requestsOf(app) {
-  const { browser, collector, device, queue, recorder, uploader, pairing } = app;
+  const { browser, collector, device, queue, recorder, uploader, pairing, permissions } = app;
   const donation = new Donation(app);
 
   /**
@@ -32,7 +32,7 @@ export function requestsOf(app) {
         const { enrolment } = device;
         return {
           mode: device.mode(Date.now()),
-          study: enrolment?.study ?? { name: app.studyName, contact: "", rehearsal: false },
+          study: enrolment?.study ?? { name: app.name, contact: "", rehearsal: false },
           participant: enrolment?.participant,
           pausedUntil: enrolment?.pause?.until,
           lastUpload: enrolment?.lastUpload,
@@ -40,13 +40,17 @@ export function requestsOf(app) {
           notices: enrolment?.notices ?? [],
           mayNotify: Boolean(enrolment?.prompts && !enrolment.shared),
           history: donation.offer,
-          excluded: enrolment?.excluded ?? [],
+          excluded: device.excluded,
+          lacking: permissions.lacking(device.policy?.rules),
           reviewMinutes: device.policy?.rules.review_minutes ?? 0,
           receipt: device.erasure?.receipt,
           waiting: await queue.waiting(),
           dropped: queue.ledger.dropped,
         };
       }),
+
+    /** A page has just been given what was lacking. */
+    permitted: () => announce(() => permissions.load()),
 
     checkIn: () => uploader.sync({ urgent: true }),
 
@@ -91,7 +95,7 @@ export function requestsOf(app) {
       app.change(async () => {
         const site = siteFromText(text);
         if (!site) throw new Failure("bad_site");
-        await device.update({ excluded: [...new Set([...(device.enrolment?.excluded ?? []), site])].sort() });
+        await device.setExcluded([...new Set([...device.excluded, site])].sort());
         const { capture, enrolment } = device;
         await recorder.remove(
           ({ url, grant }) => capture?.couldBe(site, url, grant === enrolment?.grant?.id) ?? true,
@@ -100,9 +104,7 @@ export function requestsOf(app) {
 
     /** @param {string} site */
     include: (site) =>
-      app.change(() =>
-        device.update({ excluded: device.enrolment?.excluded.filter((other) => other !== site) }),
-      ),
+      app.change(() => device.setExcluded(device.excluded.filter((other) => other !== site))),
 
     /**
      * A page of what is waiting, newest first.

@@ -43,14 +43,15 @@ export class Toolbar {
     const news = notices.some(({ id }) => !seenNotices.includes(id));
     // The badge asks for a look without hiding that recording goes on.
     const text = news || (retry && retry.at - retry.since > LONG_OUTAGE) ? "!" : "";
-    if (this.#shown === mode + text) return;
+    const name = study?.name ?? this.#app.name;
+    if (this.#shown === mode + text + name) return;
     const icon = iconOf(mode);
     await Promise.all([
       action.setIcon({ path: { 16: `/icons/${icon}-16.png`, 32: `/icons/${icon}-32.png` } }),
-      action.setTitle({ title: `${study?.name ?? this.#app.studyName}: ${i18n.getMessage(`mode_${mode}`)}` }),
+      action.setTitle({ title: `${name}: ${i18n.getMessage(`mode_${mode}`)}` }),
       action.setBadgeText({ text }),
       action.setBadgeBackgroundColor({ color: "#c2410c" }),
     ]).catch(console.error);
-    this.#shown = mode + text;
+    this.#shown = mode + text + name;
   }
 }

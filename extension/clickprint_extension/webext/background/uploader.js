@@ -48,6 +48,7 @@ export class Uploader {
           this.#requested = undefined;
           return this.#round(request.urgent);
         })
+        .then(() => this.#app.inTurn(() => this.#app.permissions.giveBack()))
         .catch(console.error);
     }
     return this.#running;
@@ -97,6 +98,7 @@ export class Uploader {
         const contact = { skew, deletionsMark, lastCheckIn: Date.now(), tokenUnknown: false };
         await device.update({ status, study, grant, notices, prompts, history: state.history, ...contact });
         await this.#app.toolbar.debrief();
+        await this.#app.permissions.askOnce();
         await this.#app.notifications.update();
       });
     }
@@ -152,7 +154,8 @@ export class Uploader {
    * @param {number} now
    */
   #isDue(event, now, gathering = 0) {
-    const { queue, recorder } = this.#app;
+    const { device, queue, recorder } = this.#app;
+    if (device.leaving) return true;
     const released = event.key < queue.ledger.released;
     if (!hasPassed(Math.max(released ? 0 : this.#review + gathering, SETTLING), event.time, now))
       return false;
@@ -189,25 +192,23 @@ export class Uploader {
   /** @param {string} token */
   async #checkIn(token) {
     const { collector, device, queue } = this.#app;
-    const paused = ["paused", "asking"].includes(device.mode(Date.now()));
+    const paused = ["paused", "asking", "permission"].includes(device.mode(Date.now()));
     const body = {
       paused,
       waiting: await queue.waiting(),
       dropped: queue.ledger.dropped,
       sent_at: Date.now(),
       rules: RULES_FORMAT,
-      version: await this.#ownVersion(),
+      version: this.#ownVersion(),
     };
     await this.accept(token, await collector.call("/check-ins", { token, body }));
   }
 
   /** Only where the consent form names it and, in Firefox, the person has allowed technical data. */
-  async #ownVersion() {
-    const { browser, device } = this.#app;
-    if (!device.policy?.rules.versions) return undefined;
-    const granted = /** @type {{data_collection?: string[]}} */ (await browser.permissions.getAll());
-    const allowed = !this.#app.isFirefox || granted.data_collection?.includes("technicalAndInteraction");
-    return allowed ? browser.runtime.getManifest().version : undefined;
+  #ownVersion() {
+    const { browser, device, isFirefox, permissions } = this.#app;
+    const allowed = !isFirefox || permissions.granted.includes("technicalAndInteraction");
+    return allowed && device.policy?.rules.versions ? browser.runtime.getManifest().version : undefined;
   }
 
   /**
@@ -228,7 +229,7 @@ export class Uploader {
       gap,
       skew: events[0]?.skew ?? 0,
       sent_at: Date.now(),
-      events: columnsOf(events),
+      events: columnsOf(this.#app.permissions.sendable(events)),
     };
     try {
       const { next, refused, status } = await collector.call("/batches", { token, body });
@@ -257,9 +258,9 @@ export class Uploader {
    * @param {Failure} failure
    * @param {Enrolment} enrolment
    */
-  async #failed(failure, { retry, tokenUnknown }) {
+  async #failed(failure, { retry, tokenUnknown, excluded }) {
     if (failure.code === "erased")
-      return this.#app.wipe({ erasure: { receipt: failure.answer.receipt ?? null } });
+      return this.#app.wipe({ erasure: { receipt: failure.answer.receipt ?? null, excluded } });
     const now = Date.now();
     const failures = (retry?.failures ?? 0) + 1;
     const backOff = Math.min(FIRST_RETRY * 2 ** (failures - 1), LONGEST_RETRY);

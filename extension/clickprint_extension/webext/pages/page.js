@@ -1,5 +1,7 @@
 /** What the extension's pages share: their words, and their line to the background. */
 
+import { asPermissions } from "../rules/needs.js";
+
 /** @typedef {ReturnType<typeof import("../background/requests.js").requestsOf>} Requests */
 
 /**
@@ -56,16 +58,39 @@ export function make(tag, ...children) {
   return made;
 }
 
+/** @type {string | undefined} Whose enrolment this page shows. */
+let shownFor;
+
 /**
+ * A page starts afresh once the browser has joined another enrolment.
  * @template {keyof Requests} Name
  * @param {Name} name
  * @param {Parameters<Requests[Name]>[0]} [argument]
  * @returns {Promise<Awaited<ReturnType<Requests[Name]>>>}
  */
 export async function ask(name, argument) {
-  const { value, failure } = await chrome.runtime.sendMessage({ name, argument });
-  if (failure) throw new Error(failure);
-  return value;
+  const answer = await chrome.runtime.sendMessage({ name, argument, participant: shownFor });
+  if (answer.failure === "stale_page") location.reload();
+  if (answer.failure) throw new Error(answer.failure);
+  shownFor = answer.participant ?? shownFor;
+  return answer.value;
+}
+
+/**
+ * Ask the browser for what a study needs. It asks the person only if this is called straight from a click.
+ * @param {string[]} names
+ */
+export async function requestPermissions(names) {
+  if (names.length && !(await chrome.permissions.request(asPermissions(names))))
+    throw new Error("permission_refused");
+}
+
+/**
+ * What a study needs permission for, in words.
+ * @param {string[]} names
+ */
+export function purposes(names) {
+  return new Intl.ListFormat(language()).format(new Set(names.map((name) => text(`needs_${name}`))));
 }
 
 /**

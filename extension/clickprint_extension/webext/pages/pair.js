@@ -3,10 +3,27 @@
 import config from "../config.js";
 import { rulesOf } from "../rules/capture.js";
 import { readable } from "./names.js";
-import { ask, element, input, language, make, onUse, openPage, studyName, text } from "./page.js";
+import {
+  ask,
+  element,
+  input,
+  language,
+  make,
+  onUse,
+  openPage,
+  purposes,
+  requestPermissions,
+  studyName,
+  text,
+} from "./page.js";
 
 const LISTED_SITES = 12;
 const CONFIRMATION = "popup.html?tab";
+
+/** @typedef {Awaited<ReturnType<import("../background/pairing.js").Pairing["preview"]>>} Offer */
+
+/** @type {string[]} The permissions that the study needs. */
+let needs = [];
 
 /** @param {string[]} items */
 function list(items) {
@@ -25,8 +42,8 @@ function describeRule({ sites, url_detail, query_keys, subdomains = [], paths = 
   return `${text("recordsOnSites", where, text(`detail_${url_detail}`))} ${query}`;
 }
 
-/** @param {Policy} policy */
-function disclose(policy) {
+/** @param {Offer} offer */
+function disclose({ policy, excluded }) {
   const kinds = policy.sensitive_kinds.map((kind) => text(`sensitive_${kind}`) || kind);
   const items = {
     recorded: [
@@ -42,6 +59,7 @@ function disclose(policy) {
       policy.only_sites.length && text("neverOthers", list(policy.only_sites)),
       kinds.length && text("neverSensitive", list(kinds)),
       text("neverExcluded"),
+      excluded && text("neverOwn", excluded),
     ],
   };
   for (const [id, lines] of Object.entries(items)) {
@@ -49,6 +67,17 @@ function disclose(policy) {
   }
   const review = policy.review_minutes ? text("reviewPeriod", policy.review_minutes) : "";
   element("control").textContent = `${text("control", new URL(config.origin).host)} ${review}`;
+}
+
+/** @param {Offer["replaces"]} earlier */
+function drawEarlier(earlier) {
+  element("earlier").hidden = !earlier;
+  if (!earlier) return;
+  const { participant, study, over, waiting, stuck } = earlier;
+  element("replaces").textContent = text(over ? "replacesEnded" : "replaces", studyName(study), participant);
+  element("earlier-queue").hidden = !waiting;
+  element("earlier-waiting").textContent = text(stuck ? "earlierStuck" : "earlierWaiting", waiting);
+  element("stuck").hidden = !stuck;
 }
 
 async function draw() {
@@ -62,10 +91,12 @@ async function draw() {
   element("study").textContent = studyName(offer.study);
   element("participant").textContent = offer.participant;
   element("whose").textContent = text("whose", agreed, offer.study.contact);
-  element("replaces").textContent = offer.replaces ? text("replaces", offer.replaces) : "";
+  drawEarlier(offer.replaces);
+  ({ needs } = offer);
+  element("needs").textContent = needs.length ? text("willAsk", purposes(needs)) : "";
   element("further").hidden = !offer.needsRecoveryCode;
   input("recovery-code").required = offer.needsRecoveryCode;
-  disclose(offer.policy);
+  disclose(offer);
   const idleMinutes = Math.min(Math.ceil(offer.policy.idle_seconds / 60), 15);
   element("no-lock").textContent = offer.cannotSeeLock ? text("cannotSeeLock", idleMinutes) : "";
   element("offer").hidden = false;
@@ -79,11 +110,18 @@ element("offer").addEventListener("change", () => {
 });
 onUse(element("offer"), async () => {
   element("back").hidden = false;
-  await ask("pair", {
-    participant: element("participant").textContent ?? "",
-    shared: input("others-too").checked,
-    recoveryCode: input("recovery-code").value,
-  });
+  await requestPermissions(needs);
+  try {
+    await ask("pair", {
+      participant: element("participant").textContent ?? "",
+      shared: input("others-too").checked,
+      recoveryCode: input("recovery-code").value,
+      discard: input("discard").checked,
+    });
+  } catch (error) {
+    if (error instanceof Error && error.message === "undelivered") await draw();
+    throw error;
+  }
   location.replace(CONFIRMATION);
 });
 element("back").setAttribute("href", `${config.origin}/welcome`);

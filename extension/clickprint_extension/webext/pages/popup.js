@@ -4,9 +4,24 @@ import { NOTIFICATIONS } from "../background/notifications.js";
 import config from "../config.js";
 import { iconOf } from "../rules/mode.js";
 import { readable } from "./names.js";
-import { ask, element, live, make, onUse, openPage, studyName, text, when } from "./page.js";
+import {
+  ask,
+  element,
+  live,
+  make,
+  onUse,
+  openPage,
+  purposes,
+  requestPermissions,
+  studyName,
+  text,
+  when,
+} from "./page.js";
 
 const TOP_SITES = 5;
+
+/** @type {string[]} */
+let lacking = [];
 
 async function read() {
   const [overview, today, current] = await Promise.all([ask("overview"), ask("today"), ask("currentSite")]);
@@ -27,10 +42,9 @@ function draw(view) {
   element("icon").setAttribute("src", `../icons/${iconOf(mode)}-32.png`);
   element("mode").textContent = text(`mode_${mode}`);
   element("study").textContent = studyName(study);
-  element("explanation").textContent =
-    mode === "paused" && view.pausedUntil
-      ? text("pausedUntil", when(view.pausedUntil))
-      : text(`about_${mode}`, view.participant ?? "");
+  ({ lacking } = view);
+  element("explanation").textContent = explanation(view);
+  element("kept-sites").hidden = mode !== "erased" || !view.excluded.length;
   element("notices").replaceChildren(...(mode === "asking" ? [] : view.notices.map(noticeButton)));
   element("pin").hidden = view.isOnToolbar || (mode !== "recording" && mode !== "paused");
   element("notify").hidden = view.notifies || !view.mayNotify || !["recording", "paused"].includes(mode);
@@ -42,6 +56,12 @@ function draw(view) {
   drawCurrentSite(view);
   drawToday(view);
   drawUploads(view);
+}
+
+/** @param {View} view */
+function explanation({ mode, pausedUntil, participant = "" }) {
+  if (mode === "paused" && pausedUntil) return text("pausedUntil", when(pausedUntil));
+  return text(`about_${mode}`, mode === "permission" ? purposes(lacking) : participant);
 }
 
 /** @param {Notice} notice */
@@ -111,6 +131,7 @@ onChange("pause-60", () => ask("pause", 60));
 onChange("pause", () => ask("pause", null));
 onChange("resume", () => ask("resume"));
 onChange("its-me", () => ask("resume"));
+onChange("allow", () => requestPermissions(lacking).then(() => ask("permitted")));
 onChange("exclude", () => ask("exclude", element("exclude").dataset.site));
 onChange("notify", () => chrome.permissions.request(NOTIFICATIONS));
 onChange("stop-notifying", () => chrome.permissions.remove(NOTIFICATIONS));
@@ -126,6 +147,6 @@ onUse(element("uninstall"), () =>
 element("connect").setAttribute("href", `${config.origin}/welcome`);
 document.body.classList.toggle("tab", location.search === "?tab");
 
-await openPage(config.studyName, refresh);
+await openPage(config.name, refresh);
 await ask("checkIn");
 await refresh();

@@ -30,7 +30,6 @@ export function holdOffGuard() {
  * @param {typeof chrome} browser
  */
 export function guardHistory(browser) {
-  if (!browser.runtime.getManifest().optional_permissions?.includes("history")) return;
   const giveBack = () => void navigator.locks.request(LOCK, () => browser.permissions.remove(HISTORY));
   browser.permissions.onAdded.addListener(giveBack);
   giveBack();

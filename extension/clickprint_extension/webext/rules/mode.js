@@ -3,9 +3,10 @@
  * @param {Enrolment} enrolment
  * @param {string | undefined} policyDigest names the policy that the device holds
  * @param {number} now
+ * @param {boolean} permitted the browser grants all that the policy needs
  * @returns {Mode}
  */
-export function modeOf(enrolment, policyDigest, now) {
+export function modeOf(enrolment, policyDigest, now, permitted) {
   const { grant, pause, status } = enrolment;
   if (enrolment.tokenUnknown) return "lost";
   if (enrolment.withdrawal) return "withdrawing";
@@ -13,6 +14,7 @@ export function modeOf(enrolment, policyDigest, now) {
   if (status !== "active" || !grant || grant.policy !== policyDigest) return "suspended";
   if (grant.until !== null && now - enrolment.skew >= grant.until) return "ended";
   if (pause?.asking) return "asking";
+  if (!permitted) return "permission";
   if (pause && (pause.until === null || now < pause.until)) return "paused";
   return "recording";
 }
