@@ -250,7 +250,7 @@ class Participant:
         self.click("#pair")
         self.id = self.find("#participant").text
         self.click("#others-too" if shared else "#only-me")
-        asks = self.texts("#needs") != [""]
+        asks = any(self.texts("#needs"))
         self.click("#start")
         if asks:
             self.answer_permissions()
