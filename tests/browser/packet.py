@@ -35,7 +35,8 @@ const named = (file, place) => Object.defineProperty(file, "webkitRelativePath",
 Object.defineProperty(chooser, "files", {value: [...source.files].map(named)});
 chooser.dispatchEvent(new Event("change"));
 """
-_EXPECT_CHANGE = "window.changed = new Promise((resolve) => arguments[0].addEventListener('change', resolve))"
+_EXPECT = "window.expected = new Promise((resolve) => arguments[0].addEventListener(arguments[1], resolve))"
+_AWAIT = "window.expected.then(() => arguments[0]())"
 _FAULTS = """
 const done = arguments[0], page = document.documentElement;
 axe.run("#verifier", {resultTypes: ["violations"], preload: false}).then(({violations}) => done([
@@ -73,9 +74,20 @@ class Packet:
             names = [file.relative_to(path.parent).as_posix() for file in paths]
             self.driver.execute_script(_AS_FOLDER, chooser, self._input_with(paths), names)
         else:
-            self.driver.execute_script(_EXPECT_CHANGE, chooser)
+            self.driver.execute_script(_EXPECT, chooser, "change")
             chooser.send_keys(str(path))
-            self.driver.execute_async_script("window.changed.then(() => arguments[0]())")
+            self.driver.execute_async_script(_AWAIT)
+        return self._verdict()
+
+    def drop(self, *paths):
+        """Only Chromium's driver can drag from the desktop."""
+        data = {"items": [], "files": list(map(str, paths)), "dragOperationsMask": 1}
+        self.driver.execute_script(_EXPECT, self._find("body"), "drop")
+        for step in ("dragEnter", "dragOver", "drop"):
+            self.driver.execute_cdp_cmd(
+                "Input.dispatchDragEvent", {"type": step, "x": 99, "y": 99, "data": data}
+            )
+        self.driver.execute_async_script(_AWAIT)
         return self._verdict()
 
     def paste(self, text):

@@ -21,22 +21,19 @@ export function pickedFiles(files) {
  * @param {DataTransfer} transfer
  */
 export async function droppedFiles(transfer) {
-  const items = [...transfer.items].map((item) => ({
-    file: item.getAsFile(),
-    entry: item.webkitGetAsEntry(),
-  }));
+  const items = [...transfer.items].map((item) => {
+    const entry = item.webkitGetAsEntry();
+    // At a file: address Chromium reads a folder only through a handle, which the other browsers lack.
+    const handle = entry?.isDirectory && /** @type {any} */ (item).getAsFileSystemHandle?.();
+    return { file: item.getAsFile(), entry, handle };
+  });
   /** @type {Folder} */
   const folder = new Map();
-  for (const { file, entry } of items) {
+  for (const { file, entry, handle } of items) {
     if (entry?.isDirectory) {
-      await addEntry(
-        folder,
-        freeName(
-          entry.name,
-          [...folder.keys()].map((path) => path.split("/")[0]),
-        ),
-        entry,
-      );
+      const taken = [...folder.keys()].map((path) => path.split("/")[0]);
+      const name = freeName(entry.name, taken);
+      await (handle ? addHandle(folder, name, await handle) : addEntry(folder, name, entry));
     } else if (file) addFile(folder, file.name, file);
   }
   return folder;
@@ -61,6 +58,16 @@ export function freeName(name, taken) {
 function addFile(folder, path, file) {
   if (folder.size === MAX_FILES) throw new UnusableError(TOO_MANY);
   folder.set(folder.has(path) ? freeName(path, [...folder.keys()]) : path, file);
+}
+
+/**
+ * @param {Folder} folder
+ * @param {string} path
+ * @param {FileSystemFileHandle | FileSystemDirectoryHandle} handle
+ */
+async function addHandle(folder, path, handle) {
+  if (handle.kind === "file") addFile(folder, path, await handle.getFile());
+  else for await (const inner of handle.values()) await addHandle(folder, `${path}/${inner.name}`, inner);
 }
 
 /**

@@ -2,19 +2,24 @@
 
 /** @import { Evidence } from "./evidence.js" */
 /** @import { Folder } from "./files.js" */
-/** @import { Verdict } from "./verdict.js" */
+/** @import { Packet, Verdict } from "./verdict.js" */
 import { droppedFiles, freeName, pickedFiles } from "./dropping.js";
 import { inText, readEvidence } from "./evidence.js";
 import { UnusableError } from "./files.js";
 import { VerifierKey } from "./notes.js";
 import { counted, countedEntries, moment } from "./phrases.js";
 import { judge } from "./verdict.js";
+import { findWitnesses, isSignedBy } from "./witnesses.js";
 
 const MOST_PROBLEMS = 30;
 
 const section = /** @type {HTMLElement} */ (document.getElementById("verifier"));
-const packetKey = /** @type {VerifierKey} */ (VerifierKey.find(section.dataset.key ?? ""));
-const packetNote = section.dataset.checkpoint ?? "";
+/** @type {Packet} */
+const packet = {
+  key: /** @type {VerifierKey} */ (VerifierKey.find(section.dataset.key ?? "")),
+  checkpoint: findWitnesses(section.dataset.checkpoint ?? "")[0]?.checkpoint,
+  writtenAt: Number(section.dataset.writtenAt),
+};
 
 /** @type {Evidence[]} */
 let given = [];
@@ -49,7 +54,7 @@ function update(change) {
   work = work
     .then(change)
     .then(async () => {
-      const verdict = await judge([inText("this packet", packetNote), ...given], packetKey);
+      const verdict = await judge(given, packet);
       if (waiting === 1) show(verdict);
     })
     .catch((error) => {
@@ -79,7 +84,7 @@ function addFiles(list) {
   update(async () => {
     const folder = await listed;
     if (typeof folder === "string") add({ name: "The folder", unusable: folder });
-    else if (folder.size) (await readEvidence(folder, packetKey)).forEach(add);
+    else if (folder.size) (await readEvidence(folder, packet.key)).forEach(add);
     else add({ name: "The folder", unusable: "is empty; give the bundle's zip or folder." });
   });
 }
@@ -203,7 +208,7 @@ async function obstacle() {
   }
   try {
     new DecompressionStream("deflate-raw");
-    if (await packetKey.open(packetNote)) return null;
+    if (packet.key && packet.checkpoint && (await isSignedBy(packet.checkpoint, packet.key))) return null;
     return "This packet's checkpoint is not signed by its key, so the file was changed. Use the copy that the board kept.";
   } catch {
     return (

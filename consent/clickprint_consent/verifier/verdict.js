@@ -3,20 +3,21 @@
 /** @import { Bundle } from "./bundle.js" */
 /** @import { Evidence } from "./evidence.js" */
 /** @import { VerifierKey } from "./notes.js" */
-/** @import { Witness } from "./witnesses.js" */
+/** @import { Checkpoint, Witness } from "./witnesses.js" */
 import { counted, countedEntries, listedEntries } from "./phrases.js";
 import { confirmation, faultAgainst } from "./witnesses.js";
 
+/** @typedef {{key: VerifierKey, checkpoint: Checkpoint, writtenAt: number}} Packet */
 /** @typedef {{newest: Evidence, problems: string[], confirmed: string[], cautions: string[]}} Verdict */
 
 /**
  * Every bundle has been checked whole, so a damaged one cannot pass by being taken for an earlier one.
- * @param {Evidence[]} evidence with the packet's own checkpoint
- * @param {VerifierKey} key
+ * @param {Evidence[]} evidence
+ * @param {Packet} packet
  * @returns {Promise<Verdict | null>} null until there is a bundle
  */
-export async function judge(evidence, key) {
-  const bundles = evidence.filter(({ bundle }) => bundle).sort((one, other) => age(one, other));
+export async function judge(evidence, packet) {
+  const bundles = evidence.filter(({ bundle }) => bundle).sort(olderFirst);
   const newest = bundles.at(-1);
   if (!newest?.bundle) return null;
   const problems = bundles
@@ -24,7 +25,7 @@ export async function judge(evidence, key) {
     .flatMap(
       ({ name, bundle }) => bundle?.problems.map((line) => (bundles[1] ? `${name}: ${line}` : line)) ?? [],
     );
-  const { signed } = newest.bundle;
+  const { signed, about } = newest.bundle;
   if (!signed) return { newest, problems, confirmed: [], cautions: [] };
 
   const confirmed = [
@@ -32,14 +33,26 @@ export async function judge(evidence, key) {
     `Every entry is as the signed checkpoint fixed it (${counted(signed.checkpoint.size)} in all).`,
     `Every form's text and capture policy are as the log names them (${signed.versions} in all).`,
   ];
-  const witnesses = evidence.filter((given) => given !== newest).flatMap(witnessesIn);
+  const cautions = [...newest.bundle.cautions];
+  const witnesses = evidence
+    .filter((given) => given !== newest)
+    .flatMap(witnessesIn)
+    .filter(({ checkpoint, proof }) => proof || checkpoint.note !== packet.checkpoint.note);
+  // An amendment's packet is newer than last year's bundle, and any packet is newer than the first format.
+  const isOlder = about && (about.made_at < packet.writtenAt || about.format === 1);
+  if (isOlder && signed.checkpoint.size < packet.checkpoint.size) {
+    cautions.unshift(
+      "A rewritten log cannot be ruled out by this packet, because the bundle says that it is the older of " +
+        "the two. Ask for today's bundle, and give both.",
+    );
+  } else witnesses.unshift({ name: "this packet", checkpoint: packet.checkpoint });
   for (const witness of witnesses) {
-    const fault = await faultAgainst(witness, key, signed.log);
+    const fault = await faultAgainst(witness, packet.key, signed.log);
     if (fault) problems.push(fault);
     else confirmed.push(confirmation(witness));
   }
   const covered = witnesses.reduce((most, { checkpoint }) => Math.max(most, checkpoint.size), 0);
-  return { newest, problems, confirmed, cautions: [...newest.bundle.cautions, ...remarks(signed, covered)] };
+  return { newest, problems, confirmed, cautions: [...cautions, ...remarks(signed, covered)] };
 }
 
 /**
@@ -47,7 +60,7 @@ export async function judge(evidence, key) {
  * @param {Evidence} one
  * @param {Evidence} other
  */
-function age({ bundle: one }, { bundle: other }) {
+function olderFirst({ bundle: one }, { bundle: other }) {
   return (
     (one?.about?.made_at ?? 0) - (other?.about?.made_at ?? 0) ||
     (one?.signed?.checkpoint.size ?? 0) - (other?.signed?.checkpoint.size ?? 0)
@@ -84,4 +97,5 @@ function* remarks({ checkpoint, log }, covered) {
     );
   }
   if (log.restores.length) yield `The database was restored from a backup (${listedEntries(log.restores)}).`;
+  yield "The views and the rules of consent were not checked here. They are checked by clickprint audit verify.";
 }

@@ -83,7 +83,8 @@ def bodies_of(study):
 @pytest.mark.parametrize("name", VECTORS)
 def test_command_gives_each_vectors_answer(cli, study, name):
     packet, bundle, *kept = vectors.written(study, name)
-    earlier = [part for path in (packet, *kept) for part in ("--earlier", path)]
+    kept += [] if VECTORS[name].predates_packet else [packet]
+    earlier = [part for path in kept for part in ("--earlier", path)]
     verdict = cli("audit", "verify", bundle, "--key", packet, *earlier)
     assert [SOUND, NOT_SOUND, UNUSABLE][verdict.status] == VECTORS[name].answer, verdict
     assert VECTORS[name].named in verdict.out + verdict.err
@@ -117,6 +118,8 @@ def serves_an_auditor(packet, root):
     assert packet.faults() == []
     assert "this bundle is the older" in packet.press("[aria-label='Remove bundle.zip']")
     assert packet.press("#verifier-clear") == ""
+    if packet.driver.name != "firefox":
+        assert "(15 in all)" in packet.drop(root / "bundle")
     assert packet.blocked_request() == "connect-src"
 
 

@@ -42,6 +42,8 @@ class Vector:
     only_python: bool = False
     """Whether the fault lies in a view or in the rules of consent, so that the packet finds none."""
     packet: Callable | None = None
+    predates_packet: bool = False
+    """Whether the packet gives just the key, and is no earlier checkpoint."""
 
 
 def written(study, name):
@@ -380,6 +382,11 @@ def other_body(study):
     return replace(proof, opening=proof.opening | {"body": proof.opening["body"] | {"language": "de"}})
 
 
+def before_the_packet(study):
+    bundle = rebuilt(study, [entry.body for entry in study.bundle.entries[:2]])
+    return dict(replace(bundle, made_at=bundle.made_at - 10**6).signed_by(study.signer).files())
+
+
 def earlier(study):
     return {"first.zip": study.first}
 
@@ -423,6 +430,10 @@ _KEPT = {
     "rebuilt since a checkpoint": refused(_REWRITTEN, signed(stop_hidden), kept=kept("bundle/checkpoint")),
     "rebuilt since a consent": refused(_REWRITTEN, signed(stop_hidden), kept=kept("receipt.html")),
     "rebuilt since an erasure": refused(_REWRITTEN, signed(stop_hidden), kept=kept("erased.html")),
+    "cut short since the packet": refused("cut short", signed(lambda log: log[:2])),
+    "older than the packet": Vector(
+        SOUND, "A rewritten log cannot be ruled out", before_the_packet, predates_packet=True
+    ),
     "cut short since a receipt": refused("cut short", signed(lambda log: log[:-2]), kept=kept("erased.html")),
     "cut short since a bundle": refused("cut short", signed(lambda log: log[:7]), kept=earlier),
     "older than a checkpoint": refused(
