@@ -53,6 +53,7 @@ audit bundle --out bundle
 audit reconcile
 extension build --out extension
 staff add someone --role analyst
+staff appoint someone
 staff list
 staff reset someone
 staff remove someone

@@ -10,6 +10,7 @@ from clickprint_consent.record.history import Body
 MOST_LISTED = 10
 
 _PHRASES = {
+    EntryKind.STUDY_CREATED: "The study was created.",
     EntryKind.PACKET: "A packet for the board was written from {form}.",
     EntryKind.VERSION_APPROVED: "Recorded the {decision} of {form}: {protocol}, from {on} {expiry}.",
     EntryKind.VERSION_ACTIVATED: "Activated {form}.",

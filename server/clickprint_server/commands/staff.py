@@ -4,7 +4,7 @@ import click
 
 from clickprint_server.commands.options import command_actor, in_deployment, in_study
 from clickprint_server.core.errors import RefusedError
-from clickprint_server.services.staff import accounts, credentials
+from clickprint_server.services.staff import accounts, administrators, credentials
 from clickprint_server.storage.database import writing
 from clickprint_server.storage.tables.staff import Account, Role
 from clickprint_server.storage.tables.studies import Study
@@ -30,6 +30,21 @@ def add(study: Study, name: str, role: str) -> None:
     else:
         studies = ", ".join(membership.study_id for membership in account.memberships)
         click.echo(f"The account existed already, and keeps its password. Its studies: {studies}.")
+
+
+@staff.command()
+@click.argument("name")
+@click.option("--remove", is_flag=True, help="Take the role away.")
+@in_deployment
+def appoint(name: str, remove: bool) -> None:
+    """Make NAME an administrator of the deployment, who creates studies and builds the extension."""
+    with writing():
+        account = _existing(name) if remove else accounts.account_named(name) or accounts.create_account(name)
+        administrators.appoint(account, command_actor(), granted=not remove)
+    names = ", ".join(held.name for held in administrators.administrators())
+    click.echo(f"The deployment's administrators: {names or 'none'}.")
+    if account.password_hash is None and not remove:
+        _print_link(account)
 
 
 @staff.command("list")

@@ -21,11 +21,11 @@ from clickprint_server.commands.steps import remaining_steps
 from clickprint_server.core import clock
 from clickprint_server.core.errors import RefusedError
 from clickprint_server.operations.opening import opened
-from clickprint_server.services.payments import ledger
 from clickprint_server.services.retention_dates import preview
+from clickprint_server.services.review import Proposal, Review
 from clickprint_server.services.studies import lifecycle, versions
-from clickprint_server.services.surveys import schedule
-from clickprint_server.storage.tables.studies import Study, Version, VersionState
+from clickprint_server.services.studies.creation import create_study
+from clickprint_server.storage.tables.studies import Study
 from clickprint_server.web.links import join_url
 
 _DAY = click.DateTime(["%Y-%m-%d"])
@@ -47,15 +47,10 @@ def _echo_list(heading: str, items: Iterable[object]) -> None:
     click.echo("\n  - ".join([heading, *map(str, items)]))
 
 
-def _echo_amended_dates(study: Study, version: Version) -> None:
-    _echo_list("Once it is active, the dates are (in UTC):", preview.dates(study, version))
-    if nearer := _brought_nearer(study, version):
+def _echo_dates(proposal: Proposal) -> None:
+    _echo_list("Once it is active, the dates are (in UTC):", proposal.dates)
+    if nearer := proposal.brought_nearer:
         _echo_list("It brings these dates nearer, so `clickprint study activate` will ask first:", nearer)
-
-
-def _brought_nearer(study: Study, version: Version | None) -> list[str]:
-    active = versions.latest_version(study, VersionState.ACTIVE)
-    return preview.brought_nearer(study, active, version) if active and version else []
 
 
 @study.command()
@@ -65,7 +60,7 @@ def _brought_nearer(study: Study, version: Version | None) -> list[str]:
 def new(name: str, folder: Path, template: str | None) -> None:
     """Add a further study, from the starter or a template."""
     with opened(folder):
-        versions.add_study(name, template)
+        create_study(name, command_actor(), template)
     click.echo(remaining_steps(folder, name))
 
 
@@ -73,10 +68,10 @@ def new(name: str, folder: Path, template: str | None) -> None:
 @_as_written
 def check(chosen: Study) -> int:
     """Say where the study stands, and list what its files lack. The exit status is 1 if they lack any."""
-    if conflict := ledger.currency_conflict(chosen):
-        raise RefusedError(conflict)
-    draft = versions.unapproved_draft(chosen)
-    active = versions.latest_version(chosen, VersionState.ACTIVE)
+    review = Review.of(chosen)
+    if review.currency_conflict:
+        raise RefusedError(review.currency_conflict)
+    active, draft, obstacles = review.active, review.draft, review.obstacles
     if active and active.approval:
         status, expiry = chosen.period.status(clock.now()), active.approval["expires"] or "no expiry"
         click.echo(
@@ -84,23 +79,24 @@ def check(chosen: Study) -> int:
             f"The study is {status}."
         )
         _echo_list("Its dates are (in UTC):", preview.dates(chosen))
-    if waiting := versions.latest_version(chosen, VersionState.APPROVED):
-        click.echo(f"Version {waiting.number} is approved, and waits for `clickprint study activate`.")
-        _echo_amended_dates(chosen, waiting)
-    if obstacles := schedule.obstacles(chosen):
+    if waiting := review.approved:
+        click.echo(
+            f"Version {waiting.version.number} is approved, and waits for `clickprint study activate`."
+        )
+        _echo_dates(waiting)
+    if obstacles:
         _echo_list("Not every survey and message can be offered:", obstacles)
     if draft is None:
         click.echo("The files are as they were approved.")
         return int(bool(obstacles))
-    if draft.shortcomings:
-        _echo_list("The files are not complete:", draft.shortcomings)
+    if draft.version.shortcomings:
+        _echo_list("The files are not complete:", draft.version.shortcomings)
         return 1
-    click.echo(
-        f"The files are complete ({draft.digest[:12]}), and hold once they are approved and activated."
-    )
-    if active and (wider := versions.widenings_between(active, draft)):
-        _echo_list("This amendment will need re-consent, because:", wider)
-    _echo_amended_dates(chosen, draft)
+    digest = draft.version.digest[:12]
+    click.echo(f"The files are complete ({digest}), and hold once they are approved and activated.")
+    if draft.widenings:
+        _echo_list("This amendment will need re-consent, because:", draft.widenings)
+    _echo_dates(draft)
     return int(bool(obstacles))
 
 
@@ -156,12 +152,13 @@ def approve(
     click.echo(f"Version {version.number} is approved ({version.digest[:12]}), and can be activated.")
     if given["expires"]:
         click.echo(f"The approval's last day is {given['expires']}; `clickprint study renew` changes that.")
-    if active := versions.latest_version(chosen, VersionState.ACTIVE):
-        reasons = "; ".join(map(str, versions.widenings_between(active, version)))
+    proposal = Proposal.of(chosen, version)
+    if version.amendment:
+        reasons = "; ".join(map(str, proposal.widenings))
         click.echo(
             f"Its class is {version.amendment}" + (f", which is forced: {reasons}." if reasons else ".")
         )
-    _echo_amended_dates(chosen, version)
+    _echo_dates(proposal)
 
 
 @study.command()
@@ -169,7 +166,7 @@ def approve(
 @yes_option
 def activate(chosen: Study, yes: bool) -> None:
     """Offer the approved version to participants. An amendment that brings a date nearer asks first."""
-    if nearer := _brought_nearer(chosen, versions.latest_version(chosen, VersionState.APPROVED)):
+    if (approved := Review.of(chosen).approved) and (nearer := approved.brought_nearer):
         _echo_list("This amendment brings dates nearer, for everybody and at once:", nearer)
         click.echo("Moving them back takes re-consent. If one is mistyped, correct it and approve again.")
         if not yes:

@@ -21,6 +21,7 @@ from clickprint_server.core.errors import RefusedError
 from clickprint_server.core.settings import Deployment
 from clickprint_server.operations import doctor
 from clickprint_server.operations.opening import in_use
+from clickprint_server.operations.packet.document import write_packet
 from clickprint_server.operations.scheduler import Supervisor
 from clickprint_server.operations.scratch import scratch_folder
 from clickprint_server.services.studies.versions import read_folder, sync_study
@@ -136,6 +137,7 @@ def _ready_app(
     deployment: Deployment, listener: socket.socket, counts: str, announce: Callable[[], None]
 ) -> Flask:
     app = create_app(deployment)
+    app.config["PACKET_WRITER"] = write_packet
     with app.app_context(), database.failures_explained():
         try:
             read = cache(read_folder)

@@ -33,7 +33,9 @@ class Permission(Enum):
     """A device's token, which the service checks inside its transaction."""
     PARTICIPANT = auto()
     STAFF = auto()
-    """Any signed-in account, outside a study. The rest come with a role in the route's study."""
+    """Any signed-in account, outside a study."""
+    ADMINISTER = auto()
+    """The deployment's administrator, outside a study. The rest come with a role in the route's study."""
     OVERVIEW = auto()
     """Counts, with neither ids nor browsing."""
     COORDINATE = auto()
@@ -42,7 +44,7 @@ class Permission(Enum):
     """Exports and analyses, under pseudonyms."""
     AUDIT = auto()
     MANAGE = auto()
-    """The team, and closing the study."""
+    """The study's settings, approvals and team, and closing it."""
 
 
 GRANTED = {
@@ -94,7 +96,9 @@ def enforce(form_page: str | None = None, drawn_for: str = "") -> ResponseReturn
     g.account = signed_in_account()
     if g.account is None:
         return _to_sign_in("staff.sign_in", form_page, drawn_for)
-    if Permission.STAFF not in needed:
+    if Permission.ADMINISTER in needed and not g.account.administers:
+        abort(403)
+    if not needed & {Permission.STAFF, Permission.ADMINISTER}:
         _enter_study(needed)
     return None
 

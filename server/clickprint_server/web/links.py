@@ -4,18 +4,33 @@ from flask import abort, current_app
 from itsdangerous import BadData, URLSafeSerializer
 
 from clickprint_consent.states import Status
+from clickprint_server.core import clock
 from clickprint_server.core.settings import current_deployment
 from clickprint_server.services.participants.enrolment import is_over_for
+from clickprint_server.services.staff.accounts import LINK_LASTS
 from clickprint_server.services.surveys.schedule import Offer
 from clickprint_server.storage.database import db
 from clickprint_server.storage.tables.participants import Participant
 from clickprint_server.storage.tables.studies import Study
 
 _RECEIPT = "erasure-receipt"
+_SETUP = "first-account"
 
 
 def join_url(study: Study) -> str:
     return f"{current_deployment().origin}/join/{study.id}"
+
+
+def setup_url() -> str:
+    """Where the first account is made. Accounts are never deleted, so the link works once."""
+    return f"{current_deployment().origin}/console/setup/{signer(_SETUP).dumps(clock.now())}"
+
+
+def is_setup_token(token: str) -> bool:
+    try:
+        return clock.is_within(signer(_SETUP).loads(token), LINK_LASTS)
+    except BadData:
+        return False
 
 
 def survey_path(offer: Offer) -> str:

@@ -15,6 +15,7 @@ _TABS = {
     "participants.receipts": N_("Consent"),
     "dashboard.study": N_("Study and contacts"),
     "monitoring.overview": "Overview",
+    "approval.overview": "Approval",
     "monitoring.participants": "Participants",
     "recruiting.overview": "Recruiting",
     "surveys.overview": "Surveys",

@@ -26,6 +26,8 @@ from clickprint_server.web.api import batches, devices, protocol
 from clickprint_server.web.api.protocol import MAX_BODY_BYTES, is_api_request
 from clickprint_server.web.audit import views as audit
 from clickprint_server.web.console import (
+    administration,
+    approval,
     exports,
     jobs,
     monitoring,
@@ -46,6 +48,8 @@ _BLUEPRINTS = (
     consent.blueprint,
     dashboard.blueprint,
     withdrawal.blueprint,
+    administration.blueprint,
+    approval.blueprint,
     audit.blueprint,
     exports.blueprint,
     jobs.blueprint,

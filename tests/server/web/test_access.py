@@ -16,26 +16,28 @@ from clickprint_server.services.studies.versions import pick_study, sync_studies
 from clickprint_server.storage.tables.staff import Role
 from clickprint_server.web.access import permissions_of
 from tests.server.browsing import browse
-from tests.server.staff import CONSOLE, staff_member
+from tests.server.staff import CONSOLE, deployment_administrator, staff_member
 from tests.server.web.reading import links, text
 from tests.studies import only_sqlite
 
 SITE, PANEL_ID = "private-reading.com", "5f3a9c0e1b7d"
 TEAM = {role.value for role in Role}
 PARTICIPANTS = {"participant", "another participant"}
-EVERYBODY = TEAM | PARTICIPANTS | {"another study's administrator", "nobody"}
+STAFF = TEAM | {"another study's administrator", "the deployment's administrator"}
+EVERYBODY = STAFF | PARTICIPANTS | {"nobody"}
 
 # Who ought to get in, by address, written apart from what the routes declare. The first match counts.
 STUDY = "/console/studies/<study_id>"
 INTENDED = [
     (rf"{STUDY}$", TEAM),
-    (rf"{STUDY}/(team|state)", {"administrator"}),
+    (rf"{STUDY}/(team|state|approval)", {"administrator"}),
     (rf"{STUDY}/(participants|recruiting|surveys|payments|requests)", {"administrator", "coordinator"}),
     (rf"{STUDY}/(jobs|register/<export_id>/notice)", {"administrator", "analyst"}),
     (rf"{STUDY}/register", {"administrator", "analyst", "auditor"}),
     (rf"{STUDY}/audit", {"administrator", "auditor"}),
-    (r"/console(/account|/sign-out)?$", TEAM | {"another study's administrator"}),
-    (r"/console/(sign-in$|(password|join|demo)/<token>$)", EVERYBODY),
+    (r"/console(/account|/sign-out)?$", STAFF),
+    (r"/console/new-study$", {"the deployment's administrator"}),
+    (r"/console/(sign-in$|(password|join|demo|setup)/<token>$)", EVERYBODY),
     (r"/pair/<participant_id>$", {"participant"}),
     (r"/(me|welcome|pair)(/|$)", PARTICIPANTS),
     # These are open, or check a secret of their own.
@@ -87,6 +89,7 @@ class Walk:
         self.values = self.rows | {"selection": selection, "slug": "main", "number": 1, "browser": "chrome"}
         self.visitors = {role: staff_member(app, role) for role in TEAM} | {
             "another study's administrator": staff_member(app, "administrator", study="other"),
+            "the deployment's administrator": deployment_administrator(app),
             "participant": person,
             "another participant": ScriptedPerson(app).join("/join/main?PROLIFIC_PID=somebodyelse"),
             "nobody": ScriptedPerson(app),

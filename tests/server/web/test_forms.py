@@ -1,12 +1,15 @@
 """Every form, sent twice, from a stale page, and after the sign-in has ended."""
 
 import re
+from urllib.parse import urlsplit
 
 import pyotp
 import pytest
 import sqlalchemy as sa
 from werkzeug.security import generate_password_hash
 
+from clickprint_consent.starters import change_study
+from clickprint_server.core.clock import as_date
 from clickprint_server.operations.scripted import ScriptedPerson
 from clickprint_server.services.exports.register import exports_of
 from clickprint_server.services.jobs import queue
@@ -15,6 +18,7 @@ from clickprint_server.services.recruiting import invitations
 from clickprint_server.services.staff import accounts, credentials
 from clickprint_server.storage.database import Model, db
 from clickprint_server.storage.tables.staff import Role
+from clickprint_server.web.links import setup_url
 from tests.server.browsing import browse
 from tests.server.scenes import amend, join, logged, on_study
 from tests.server.staff import CONSOLE, staff_member
@@ -156,6 +160,12 @@ def walk_a_participant(walk, app, clock):
 
 
 def walk_the_staff(walk, app, clock):
+    new = {"new_password": PASSWORD, "repeated": PASSWORD}
+    with app.app_context():
+        setup = urlsplit(setup_url()).path
+    walk.stranger, first = None, ScriptedPerson(app)
+    walk(first, setup, second_tab=AGAIN, public=True, name="first", **new)
+    first.sign_in_page, first.credentials = "/console/sign-in", {"name": "first", "password": PASSWORD}
     person = ScriptedPerson(app).join(invited(app), choices="share")
     person.pair().upload(browse(clock, "a.com"))
     with_password(app, "analyst", "analyst")
@@ -189,12 +199,19 @@ def walk_the_staff(walk, app, clock):
     entry = f"{CONSOLE}/register/{on_study(app, exports_of)[0].id}"
     walk(staff, entry, f"{entry}/notice", second_tab=SAME, state="sent")
 
+    approval, today = f"{CONSOLE}/approval", as_date(clock.now)
+    app.config["PACKET_WRITER"] = lambda study, out, actor: out.write_text(study.id)
+    walk(staff, approval, f"{approval}/packet", second_tab=SAME)
+    change_study(app.config["DEPLOYMENT"].studies_dir / "main", {"study": {"contact": "new@example.org"}})
+    walk(staff, approval, f"{approval}/approve", second_tab=OUT_OF_DATE, protocol="P-2", on=today)
+    walk(staff, approval, f"{approval}/activate", second_tab=OUT_OF_DATE)
+    walk(staff, approval, f"{approval}/renew", second_tab=OUT_OF_DATE, on=today, expires="2199-01-01")
+
     team = f"{CONSOLE}/team"
     walk(staff, team, second_tab=OUT_OF_DATE, name="analyst", role=Role.AUDITOR)
     link = element(walk(staff, team, f"{team}/invitations", second_tab=AGAIN, role="auditor"), "invitation")
     for action in ("suspend", "resume", "close"):
         walk(staff, f"{CONSOLE}/state", second_tab=OUT_OF_DATE, action=action, understood="on")
-    new = {"new_password": PASSWORD, "repeated": PASSWORD}
     walk(staff, "/console/account", second_tab=AGAIN, change="password", password=PASSWORD, **new)
     walk(staff, "/console/account", "/console/sign-out", second_tab=SAME)
     walk(
@@ -202,6 +219,7 @@ def walk_the_staff(walk, app, clock):
     )
 
     walk.stranger = None
+    walk(first, "/console/new-study", second_tab=SAME, name="second", template="experiment")
     with app.app_context():
         link = accounts.password_link(accounts.account_named("staff"))
     walk(staff, link[link.index("/console") :], second_tab=AGAIN, public=True, **new)

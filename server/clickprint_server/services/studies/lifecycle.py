@@ -38,7 +38,7 @@ def after_resuming(study: Study) -> str:
         + {
             Status.ACTIVE: "and the study is recording again.",
             Status.SUSPENDED: "but nothing is recorded: the board's approval has lapsed. "
-            "Record its renewal with `clickprint study renew`.",
+            "Record its renewal on the page Approval, or with `clickprint study renew`.",
             Status.COMPLETED: "but nothing is recorded: the study has ended.",
         }[study.period.status(clock.now())]
     )

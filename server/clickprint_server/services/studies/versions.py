@@ -23,7 +23,7 @@ from clickprint_server.services.studies.policies import freeze_policy, stored_po
 from clickprint_server.storage.database import db, writing
 from clickprint_server.storage.tables.studies import Policy, Study, Version, VersionState
 
-_SLUG = re.compile(r"[a-z0-9][a-z0-9-]{0,39}")
+SLUG = re.compile(r"[a-z0-9][a-z0-9-]{0,39}")
 
 
 def all_studies() -> Sequence[Study]:
@@ -56,18 +56,6 @@ def offered_version(study: Study) -> Version:
     return latest_version(study, VersionState.ACTIVE) or newest_version(study)
 
 
-def add_study(slug: str, template: str | None = None) -> None:
-    from clickprint_consent.starters import write_study
-
-    folder = current_deployment().studies_dir / slug
-    if not _SLUG.fullmatch(slug) or folder.exists() or slug in (study.id for study in all_studies()):
-        raise RefusedError(
-            f"Choose another name than {slug}: a new one, of lower-case letters, digits and hyphens."
-        )
-    write_study(folder, template=template)
-    sync_studies(only=slug)
-
-
 def sync_studies(only: str | None = None) -> None:
     """Read every study's folder. Changed terms become a new draft, and change nothing for participants."""
     for folder in study_folders(current_deployment().studies_dir):
@@ -77,7 +65,7 @@ def sync_studies(only: str | None = None) -> None:
 
 
 def read_folder(folder: Path) -> StudyFile:
-    if not _SLUG.fullmatch(folder.name):
+    if not SLUG.fullmatch(folder.name):
         raise RefusedError(f"Rename {folder}: a study's folder takes lower-case letters, digits and hyphens.")
     return read_study(folder)
 
@@ -188,18 +176,22 @@ def activate(study: Study, actor: str) -> Version:
         if version is None or version.approval is None:
             if draft := unapproved_draft(study):
                 _refuse_shortcomings(draft)
-            raise RefusedError("No approved version is waiting; run `clickprint study approve` first.")
+            raise RefusedError(
+                "No approved version is waiting; record an approval (`clickprint study approve`)."
+            )
         if study.closed_at:
             raise RefusedError(
                 f"The study {study.id} is closed; start a new one with `clickprint study new`."
             )
         expires = last_moment(version.approval["expires"])
         if expires is not None and expires < now:
-            raise RefusedError("That version's approval has expired; run `clickprint study renew` first.")
+            raise RefusedError(
+                "That version's approval has expired; record its renewal (`clickprint study renew`)."
+            )
         if previous := latest_version(study, VersionState.ACTIVE):
             if has_ended(version) and version.terms["ends"] != previous.terms["ends"]:
                 raise RefusedError(
-                    "That version's end is in the past; end a study with `clickprint study close`."
+                    "That version's end is in the past; to end a study, close it (`clickprint study close`)."
                 )
             previous.state = VersionState.SUPERSEDED
         version.state, version.activated_at = VersionState.ACTIVE, now

@@ -35,6 +35,8 @@ class Account(Model):
     totp_sealed: Mapped[bytes | None]
     totp_step: Mapped[int] = mapped_column(default=0)
     """The time step of the last code that was accepted, which is never accepted again."""
+    administers: Mapped[bool] = mapped_column(default=False, server_default=sa.false())
+    """Whether this is an administrator of the deployment."""
 
     memberships: Mapped[list["Membership"]] = relationship(
         back_populates="account", order_by="Membership.study_id"

@@ -51,7 +51,7 @@ def choose_password(token: str) -> ResponseReturnValue:
     owner = _link(token, LinkUse.PASSWORD).account
     if request.method != "POST":
         return render_template("staff/password.html", owner=owner)
-    password_hash = _new_password()
+    password_hash = new_password()
     with writing():
         accounts.use_link(token, LinkUse.PASSWORD)
         credentials.set_password(owner, password_hash)
@@ -66,7 +66,7 @@ def join(token: str) -> ResponseReturnValue:
     invitation, existing = _link(token, LinkUse.INVITATION), signed_in_account()
     if request.method != "POST":
         return render_template("staff/join.html", invitation=invitation, account=existing)
-    password_hash = None if existing else _new_password()
+    password_hash = None if existing else new_password()
     with writing():
         member = existing or accounts.create_account(request.form["name"])
         if password_hash:
@@ -79,8 +79,8 @@ def join(token: str) -> ResponseReturnValue:
 @requires(Permission.PUBLIC)
 def enter_demo(token: str) -> ResponseReturnValue:
     guest = _link(token, LinkUse.DEMO).account
-    if not all(membership.study.simulated for membership in guest.memberships):
-        abort(403, "This account has a role in a real study, so it signs in with a password.")
+    if guest.administers or not all(membership.study.simulated for membership in guest.memberships):
+        abort(403, "This account has a role beyond the demonstration, so it signs in with a password.")
     return _enter(guest)
 
 
@@ -88,7 +88,7 @@ def enter_demo(token: str) -> ResponseReturnValue:
 @requires(Permission.STAFF)
 def studies() -> ResponseReturnValue:
     memberships = current_account().memberships
-    if len(memberships) == 1:
+    if len(memberships) == 1 and not current_account().administers:
         return redirect(url_for("monitoring.overview", study_id=memberships[0].study_id))
     return render_template("staff/studies.html", memberships=memberships)
 
@@ -111,7 +111,7 @@ def change_account() -> ResponseReturnValue:
     if not _authenticate(own.name):
         raise RefusedError("Your current password or code is not right.")
     if change == "password":
-        credentials.set_password(own, _new_password())
+        credentials.set_password(own, new_password())
     elif change == "enable":
         credentials.enable_totp(own, session.get("totp_secret") or abort(400), request.form["code"])
         del session["totp_secret"]
@@ -183,7 +183,7 @@ def _link(token: str, use: LinkUse) -> StaffLink:
     return accounts.find_link(token, use) or abort(410, "This link is used or too old. Ask for a new one.")
 
 
-def _new_password() -> str:
+def new_password() -> str:
     if request.form["new_password"] != request.form["repeated"]:
         raise RefusedError("The two passwords differ; type them again.")
     return credentials.hash_password(request.form["new_password"])
