@@ -15,7 +15,7 @@ class Effect(Enum):
 
     AMENDMENT = "By amendment"
     AT_ONCE = "At once"
-    BOTH = "Partly at once, partly by amendment"
+    BOTH = "At once; in the form by amendment"
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,7 @@ def read_study(folder: Path) -> StudyFile:
     # Imported here, so that verifying a bundle does not load the schemas.
     from clickprint_consent.study_schema import study_schema
 
-    present = {file.name.lower().replace("_", "-"): file for file in folder.iterdir()}
+    present = {plain_name(file.name): file for file in folder.iterdir()}
     path, schema = _find(folder, present, STUDY_FILE, "put it back"), study_schema()
     try:
         settings = schema.dump(schema.load(read_toml(path)))
@@ -57,6 +57,15 @@ def read_study(folder: Path) -> StudyFile:
         if wording := present.get(f"wording.{language}.toml"):
             wordings[language] = read_toml(wording)
     return StudyFile(folder.name, settings, forms, wordings)
+
+
+def plain_name(name: str) -> str:
+    """A file's name as it is looked for, however it is spelt."""
+    return name.lower().replace("_", "-")
+
+
+def is_study_file(name: str) -> bool:
+    return bool(re.fullmatch(r"study\.toml|consent\.[\w-]+\.md|wording\.[\w-]+\.toml", plain_name(name)))
 
 
 def study_folders(parent: Path) -> list[Path]:

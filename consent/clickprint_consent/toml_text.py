@@ -134,7 +134,7 @@ class _Document:
         start = next(token.end() for token in tokens if token[0] == "=")
         end = tokens[-2].start() if tokens[-2][0].startswith("#") else len(text)
         written = text[start:end].strip()
-        is_laid_out = isinstance(old, list) and isinstance(new, list) and "\n" in written
+        is_laid_out = isinstance(old, list) and isinstance(new, list) and ("\n" if new else "#") in written
         value = _changed_array(written, old, new) if is_laid_out else toml_value(new)
         value = re.sub(r"\r?\n", self._newline, value)
         self._write({number: text[:start] + text[start:].replace(written, value, 1)})

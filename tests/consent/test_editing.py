@@ -108,7 +108,7 @@ def test_what_is_shown_changes_no_byte_when_it_is_sent_back(full):
     shown = Sheet(loose, study_schema()).shown()
     assert [shown[name] for name in ("capture.url_detail", "capture.titles", "study.ends")] == [
         "host",
-        "false",
+        "",
         "2030-01-05",
     ]
     assert edited(loose, shown) == loose
@@ -157,6 +157,7 @@ def test_settings_that_are_said_to_hold_at_once_are_those_that_change_no_term(tm
     ("typed", "name", "problem"),
     [
         ({"study.name": ""}, "study.name", "Fill this in."),
+        ({"study.purpose.en": "", "study.purpose.de": ""}, "study.purpose", "Fill this in."),
         ({"study.name": "a\x1bb"}, "study.name", "control character"),
         ({"study.days": "4 weeks"}, "study.days", "whole number"),
         ({"study.ends": "01/02/2030"}, "study.ends", "year-month-day"),
@@ -181,6 +182,13 @@ def test_mistake_is_given_at_its_own_input(full, typed, name, problem):
         edited(full, typed)
     assert list(refusal.value.problems) == [name]
     assert problem in refusal.value.problems[name]
+
+
+def test_a_translation_that_is_not_on_offer_stays_until_the_text_is_taken_out(text):
+    english = edited(text, {"form.languages": "en"})
+    payment = tomllib.loads(edited(english, {"form.payment.en": "Ten euros."}))["form"]["payment"]
+    assert payment == {"en": "Ten euros.", "de": "Sie erhalten keine Bezahlung."}
+    assert "payment" not in tomllib.loads(edited(english, {"form.payment.en": ""}))["form"]
 
 
 def test_two_editors_changes_are_both_kept_though_the_rows_have_moved(full):

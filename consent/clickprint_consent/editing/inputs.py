@@ -60,6 +60,7 @@ class Setting:
         settings: Mapping[str, Any],
     ) -> None:
         self.name, self.field, self.about, self.effect, self.written = name, field, about, effect, written
+        self.key = name.rpartition(".")[2]
         self.is_list = isinstance(field, fields.List)
         self._item = field.inner if isinstance(field, fields.List) else field
         self._settings, self._default = settings, default_of(field)
@@ -80,10 +81,14 @@ class Setting:
         return self._default is None and not self.field.required
 
     @property
+    def _is_tick(self) -> bool:
+        """Whether it is one box, which sends nothing for no."""
+        return isinstance(self._item, fields.Boolean) and not self.can_be_unset
+
+    @property
     def kind(self) -> str:
         if self.options is not None:
-            is_tick = isinstance(self._item, fields.Boolean) and not self.can_be_unset
-            return "ticks" if self.is_list else "tick" if is_tick else "choice"
+            return "ticks" if self.is_list else "tick" if self._is_tick else "choice"
         if self.is_list:
             return "lines"
         if self.about.long or any("\n" in text for text in self.shown.values()):
@@ -126,7 +131,8 @@ class Setting:
             return next((str(text) for code, text in item.items() if code.lower() == language), "")
         if self._is_text:
             return str(item) or (SITE_ITSELF if isinstance(self._item, Subdomain) else "")
-        return str(self._item.deserialize(item)).lower().removesuffix(".0")
+        value = self._item.deserialize(item)
+        return "" if self._is_tick and not value else str(value).lower().removesuffix(".0")
 
     @property
     def _is_text(self) -> bool:
@@ -139,8 +145,9 @@ class Setting:
             return self.written
         given = {self.languages[name]: checked(self.name, text) for name, text in texts.items()}
         items = {language: self._split(text) for language, text in given.items() if text}
-        if not items:
-            return [] if self._default is not None and self.is_list else None
+        # A translation that is not on offer must not stand in for a text that has been taken out.
+        if not items or ("" not in items and items.keys().isdisjoint(self._settings["form"]["languages"])):
+            return False if self._is_tick else [] if self._default is not None and self.is_list else None
         if self.is_list and self.can_be_unset and list(given.values()) == [NOTHING]:
             return []
         if len(set(map(len, items.values()))) > 1:

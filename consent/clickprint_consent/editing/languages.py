@@ -4,6 +4,7 @@ from codecs import BOM_UTF8
 from collections.abc import Iterator, Mapping
 from functools import cache, partial
 
+from babel import Locale, localedata
 from marshmallow import INCLUDE, Schema, ValidationError, fields
 
 from clickprint_consent.descriptions import about
@@ -19,7 +20,7 @@ class _Phrase(fields.String):
 
 
 def _has_the_slots(english: str, phrase: str) -> None:
-    if slots(phrase) != slots(english):
+    if phrase and slots(phrase) != slots(english):
         wanted = ", ".join(f"{{{slot}}}" for slot in sorted(slots(english))) or "nothing"
         raise ValidationError(f"Keep the words in braces as they are in English: {wanted}.")
 
@@ -28,10 +29,18 @@ def _has_the_slots(english: str, phrase: str) -> None:
 def wording_schema() -> Schema:
     """What ``wording.LANGUAGE.toml`` holds. Each phrase is labelled with its English."""
     phrases: dict[str, fields.Field[str]] = {
-        name: about(_Phrase(validate=partial(_has_the_slots, english)), english, "")
+        name: about(_Phrase(validate=partial(_has_the_slots, english)), english, "", long=len(english) > 40)
         for name, english in shipped_phrases("en").items()
     }
     return Schema.from_dict(phrases)(unknown=INCLUDE)
+
+
+@cache
+def known_languages() -> dict[str, str]:
+    """The English name of each language that has a two-letter code, in the order of the names."""
+    names = Locale("en").languages
+    codes = (code for code in names if len(code) == 2 and localedata.exists(code))
+    return {code: names[code] for code in sorted(codes, key=names.__getitem__)}
 
 
 def lacking_files(language: str, files: Mapping[str, bytes]) -> Iterator[tuple[str, bytes]]:

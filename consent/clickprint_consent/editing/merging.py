@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from difflib import unified_diff
 
 from clickprint_consent.editing.inputs import Typed
 
@@ -37,6 +38,12 @@ def merge(seen: Mapping[str, str], sent: Typed, saved: Typed) -> Merge:
         if now.get(name) != seen.get(name) and sent.get(name) != saved.get(name, "")
     }
     return Merge({**saved, **kept}, overtaken)
+
+
+def differing_lines(saved: str, typed: str) -> list[str]:
+    """The lines that saving would take out, after a minus, and those that it would put in, after a plus."""
+    lines = list(unified_diff(saved.split("\n"), typed.split("\n"), n=0))
+    return [line for line in lines[2:] if line[0] in "+-" and line[1:].strip()]
 
 
 def _outermost(name: str, inputs: Typed) -> str:

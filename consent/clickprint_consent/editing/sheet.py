@@ -123,12 +123,10 @@ class Sheet:
     def title(self, name: str) -> str:
         """A node's or an input's name in words."""
         parts = name.split(".")
-        found = (self.nodes.get(".".join(parts[:length])) for length in range(1, len(parts) + 1))
-        return " / ".join(dict.fromkeys(node.about.label for node in found if node and node.about.label))
-
-    def new_row(self, name: str) -> str:
-        """A name for a further row of these rows."""
-        return next(row for number in count(1) if (row := f"{name}._{number}") not in self._typed)
+        found = [self.nodes.get(".".join(parts[:length])) for length in range(1, len(parts) + 1)]
+        # A row's own label says what the rows are.
+        named = (node for node in found if node and (node is found[-1] or not isinstance(node, Rows)))
+        return " / ".join(node.about.label for node in named if node.about.label)
 
     def _node(self, name: str, field: fields.Field[Any], effect: Effect | None, written: Any) -> Node:
         about = about_of(field) if field.metadata else About("", "")
@@ -177,6 +175,7 @@ class Sheet:
         effect: Effect | None,
         rows: list[Any],
     ) -> list[Table]:
+        columns = dict(sorted(columns.items(), key=lambda column: not column[1].required))
         found: dict[str, Any] = {}
         for row in rows:
             first = "-".join(re.findall(r"[a-z0-9]+", str(row[next(iter(columns))]).lower()))[:40] or "row"
@@ -192,6 +191,11 @@ class Sheet:
             if row or is_present:
                 tables.append(self._table(row_name, columns, replace(about, label=label), effect, row))
         return tables
+
+
+def new_row(rows: str, typed: Typed) -> str:
+    """A name for a further one of these rows."""
+    return next(row for number in count(1) if (row := f"{rows}._{number}") not in typed)
 
 
 def _walk(node: Node) -> Iterator[Node]:

@@ -64,7 +64,8 @@ class Wording:
     def _lacking(self, name: str) -> ConsentError:
         return ConsentError(
             f"wording.{self.language}.toml needs a translation of `{name}` with the same {{slots}} as the "
-            f"English: {shipped_phrases('en')[name]}"
+            f"English: {shipped_phrases('en')[name]}",
+            (name,),
         )
 
     def what_we_record(self, policy: CapturePolicy) -> str:
