@@ -11,7 +11,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from .errors import BuildError
-from .listing import write_listing
+from .listing import store_texts
 from .manifest import BROWSERS, check_version, manifest
 
 SOURCE = Path(__file__).with_name("webext")
@@ -77,7 +77,9 @@ def build(
         fields = manifest(browser, name=name, version=version, gecko_id=gecko_id)
         (folder / "manifest.json").write_text(json.dumps(fields, indent=2) + "\n", encoding="utf-8")
         shutil.make_archive(str(folder), "zip", folder)
-    write_listing(out / "store", origin=origin, name=name, contacts=contacts)
+    (out / "store").mkdir(exist_ok=True)
+    for file, text in store_texts(origin=origin, name=name, contacts=contacts).items():
+        (out / "store" / file).write_text(text, encoding="utf-8")
     return Build(
         version=version,
         gecko_id=gecko_id,
