@@ -21,7 +21,9 @@ _CHROMIUM_FLAGS = (
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-dev-shm-usage",
-    "--disable-features=HttpsUpgrades",
+    # All but the first only prepare pages and processes that no test opens.
+    "--disable-features=HttpsUpgrades,WebUIOmniboxPopup,WebUIOmniboxAimPopup,SpareRendererForSitePerProcess",
+    "--in-process-gpu",
     "--autoplay-policy=no-user-gesture-required",
     "--disable-audio-output",
     "--no-first-run",
@@ -45,6 +47,12 @@ _FIREFOX_PREFERENCES = {
     "xpinstall.signatures.required": False,
     # Under the driver's default, Firefox pretends that it always has the focus.
     "focusmanager.testmode": False,
+    # No test looks at the built-in add-ons, the new tab's page, thumbnails or animations.
+    "extensions.enabledScopes": 1,
+    "browser.newtab.preload": False,
+    "browser.newtabpage.activity-stream.testing.shouldInitializeFeeds": False,
+    "browser.pagethumbnails.capturing_disabled": True,
+    "ui.prefersReducedMotion": 1,
 }
 RESTORING = {
     "chromium": {"flags": ["--restore-last-session"]},

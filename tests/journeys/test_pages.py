@@ -42,7 +42,8 @@ def study(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def driver(tmp_path_factory):
-    browser = drivers.chromium(tmp_path_factory.mktemp("profile"))
+    # Drawing the tabs and the toolbar would take a third of each page's time.
+    browser = drivers.chromium(tmp_path_factory.mktemp("profile"), flags=["--kiosk"])
     yield browser
     drivers.kill(browser)
 
