@@ -1,10 +1,14 @@
 """Deployments for tests: on disk, and under real gunicorn."""
 
+from functools import partial
+
 import pytest
 
 from clickprint_server.services.studies.versions import sync_studies
+from tests.forking import Forked
+from tests.rig import studies
 from tests.rig.processes import wait_for
-from tests.rig.studies import Collector, activate_study, further_study, make_study, serving
+from tests.rig.studies import Collector, activate_study, further_study, make_study
 
 __all__ = [
     "Collector",
@@ -18,6 +22,7 @@ __all__ = [
 ]
 
 only_sqlite = pytest.mark.parametrize("dialect", ["sqlite"])
+serving = partial(studies.serving, launch=Forked)
 
 
 def amend(app):

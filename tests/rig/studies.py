@@ -2,7 +2,7 @@
 
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -17,6 +17,9 @@ from clickprint_server.services.studies import versions
 from .processes import free_port, kill_group, wait_until_serving
 
 CLICKPRINT = (sys.executable, "-m", "clickprint_server.cli")
+
+Log = IO[bytes] | int | None
+Launch = Callable[[list[str], Log], subprocess.Popen[bytes]]
 
 
 def make_study(
@@ -43,11 +46,16 @@ def activate_study(slug: str | None = None) -> None:
     versions.activate(study, "test")
 
 
+def spawn(arguments: list[str], log: Log) -> subprocess.Popen[bytes]:
+    """Start `clickprint` in a session of its own."""
+    return subprocess.Popen([*CLICKPRINT, *arguments], start_new_session=True, stdout=log, stderr=log)
+
+
 class Collector:
     """`clickprint serve` on loopback. It keeps its port when it is started again."""
 
-    def __init__(self, folder: Path, *arguments: str, log: IO[bytes] | int | None = None) -> None:
-        self.folder, self.arguments, self.log = folder, arguments, log
+    def __init__(self, folder: Path, *arguments: str, log: Log = None, launch: Launch = spawn) -> None:
+        self.folder, self.arguments, self.log, self.launch = folder, arguments, log, launch
         self.port = 0
         self.process: subprocess.Popen[bytes] | None = None
 
@@ -61,8 +69,8 @@ class Collector:
 
     def start(self) -> None:
         self.port = self.port or free_port()
-        command = [*CLICKPRINT, "serve", "--dir", str(self.folder), "--port", str(self.port), *self.arguments]
-        self.process = subprocess.Popen(command, start_new_session=True, stdout=self.log, stderr=self.log)
+        arguments = ["serve", "--dir", str(self.folder), "--port", str(self.port), *self.arguments]
+        self.process = self.launch(arguments, self.log)
         wait_until_serving(self.process, f"{self.origin}/healthz")
 
     def stop(self) -> None:
@@ -73,8 +81,8 @@ class Collector:
 
 
 @contextmanager
-def serving(folder: Path, *arguments: str, log: IO[bytes] | int | None = None) -> Iterator[Collector]:
-    collector = Collector(folder, *arguments, log=log)
+def serving(folder: Path, *arguments: str, log: Log = None, launch: Launch = spawn) -> Iterator[Collector]:
+    collector = Collector(folder, *arguments, log=log, launch=launch)
     try:
         collector.start()
         yield collector

@@ -18,6 +18,7 @@ from clickprint_server.core.settings import write_settings
 from clickprint_server.operations import scheduler
 from clickprint_server.operations.scheduler import run_task
 from clickprint_server.operations.tasks import Task
+from tests.rig.studies import spawn
 from tests.server.operations.devices import RemoteDevice, assert_stored_once, children_of, is_alive
 from tests.studies import only_sqlite, serving, wait_for
 
@@ -35,7 +36,7 @@ def all_children(collector):
 def test_log_and_metrics_count_requests_and_name_nobody(app, folder, tmp_path):
     device = RemoteDevice(app)
     write_settings(folder, metrics_token=TOKEN, log_level="info")
-    with (tmp_path / "log").open("wb") as log, serving(folder, log=log) as collector:
+    with (tmp_path / "log").open("wb") as log, serving(folder, log=log, launch=spawn) as collector:
         for _ in range(6):
             device.upload(collector.origin)
         for path in ("/join/main?PROLIFIC_PID=secret-panel-id", "/enter/secret-code", "/secret-typo"):

@@ -14,6 +14,7 @@ from clickprint_server.operations.scripted import ScriptedPerson
 from clickprint_server.operations.tasks import BACKUPS, MIRROR, RECONCILIATION, RETENTION
 from clickprint_server.services.participants import identities
 from clickprint_server.services.retention_dates import running_time
+from tests.rig.studies import spawn
 from tests.server.browsing import browse, stored_urls
 from tests.server.running import run_for, run_tasks
 from tests.server.scenes import amend, join, logged, on_person
@@ -295,6 +296,6 @@ def test_collector_that_starts_1100_days_ahead_destroys_nothing(folder, person, 
         f"import time; real = time.time_ns; time.time_ns = lambda: real() + {1100 * DAY_MS * 10**6}"
     )
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    with (tmp_path / "log").open("wb") as log, serving(folder, "--workers", "1", log=log):
+    with (tmp_path / "log").open("wb") as log, serving(folder, "--workers", "1", log=log, launch=spawn):
         wait_for(lambda: "The browsing of 1 participant" in (tmp_path / "log").read_text(), seconds=60)
     assert held(person) == EVERYTHING
