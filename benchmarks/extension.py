@@ -31,8 +31,8 @@ UNTHROTTLED: dict[str, dict[str, Any]] = {
     "firefox": {"preferences": {"dom.navigation.navigationRateLimit.count": 0}},
 }
 
-# Each change of address is hashed, reduced and written to disk in its own transaction. So quick a run of them
-# keeps changing one visit, which costs a read more than a new visit does.
+# Each change of address is hashed and reduced. So quick a run of them keeps changing one visit, which is written
+# four times a second. The page loads show the cost of events that are each written at once.
 _NAVIGATE = """
 const [count, done] = arguments;
 (async () => {
@@ -97,9 +97,11 @@ def event_costs(plain: Any, recorded: Any, events: int, stored: Callable[[], lis
     size, background = events // ROUNDS, extension_processes(recorded)
     own = whole = 0.0
     memory = []
-    began = cpu_seconds(processes(plain))
+    # Firefox runs add-ons of its own in the extensions' process, and they hear of each address too.
+    groups = processes(plain), extension_processes(plain)
+    began = np.array([cpu_seconds(group) for group in groups])
     navigate(plain, size)
-    without = (cpu_seconds(processes(plain)) - began) / size
+    without, built_in = (np.array([cpu_seconds(group) for group in groups]) - began) / size
     for done in range(size, size * ROUNDS + 1, size):
         own -= cpu_seconds(background)
         whole -= cpu_seconds(processes(recorded))
@@ -112,6 +114,7 @@ def event_costs(plain: Any, recorded: Any, events: int, stored: Callable[[], lis
     return {
         "events": size * ROUNDS,
         "background_ms_per_event": 1000 * own / (size * ROUNDS),
+        "background_ms_without": 1000 * built_in,
         "whole_browser_ms_per_event": 1000 * (whole / (size * ROUNDS) - without),
         "memory_mib": memory,
     }

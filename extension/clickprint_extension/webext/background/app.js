@@ -65,6 +65,8 @@ export class App {
     const time = Date.now();
     return this.inTurn(async () => {
       try {
+        // Nothing may be sealed or removed while a change to it waits. A full disk must not stop a pause.
+        await this.recorder.save().catch(console.error);
         return await task();
       } finally {
         this.tabUpdates.followPolicy();
@@ -123,7 +125,7 @@ export class App {
     alarms.onAlarm.addListener(() => void this.tick());
     runtime.onStartup.addListener(() => void this.uploader.sync({ urgent: true }));
     // Left to itself, an update waits for the worker to stop, which polling and alarms keep from happening.
-    runtime.onUpdateAvailable.addListener(() => void this.inTurn(async () => runtime.reload()));
+    runtime.onUpdateAvailable.addListener(() => void this.change(async () => runtime.reload()));
     runtime.onInstalled.addListener(() => {
       void this.pairing.searchTabs();
       void this.uploader.sync({ urgent: true });

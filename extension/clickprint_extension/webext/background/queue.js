@@ -41,8 +41,8 @@ export class Queue {
   #capacity;
   /** @type {QueuedEvent[]} */
   #added = [];
-  /** @type {[number, (event: QueuedEvent) => QueuedEvent][]} */
-  #amended = [];
+  /** @type {Map<number, ((event: QueuedEvent) => QueuedEvent)[]>} The changes to each key, in order. */
+  #amended = new Map();
   #lost = 0;
   ledger = emptyLedger();
   next = 1;
@@ -58,8 +58,12 @@ export class Queue {
     this.next = Math.max((await this.#store.lastKey()) + 1, this.ledger.floor, this.ledger.sealed);
   }
 
+  get hasNewEvents() {
+    return this.#added.length + this.#lost > 0;
+  }
+
   get hasChanges() {
-    return this.#added.length + this.#amended.length + this.#lost > 0;
+    return this.hasNewEvents || this.#amended.size > 0;
   }
 
   /**
@@ -80,7 +84,7 @@ export class Queue {
    */
   amend(key, change) {
     if (key < this.ledger.sealed) return false;
-    this.#amended.push([key, change]);
+    this.#amended.set(key, [...(this.#amended.get(key) ?? []), change]);
     return true;
   }
 
@@ -90,18 +94,20 @@ export class Queue {
     const ledger = this.#lost
       ? { ...this.ledger, floor: this.next, dropped: this.ledger.dropped + this.#lost }
       : null;
-    const amended = this.#amended.splice(0);
+    const amended = this.#amended;
+    this.#amended = new Map();
     try {
       await this.#store.write(({ events, state }) => {
         for (const event of added) events.put(event);
-        for (const [key, change] of amended) {
+        for (const [key, changes] of amended) {
           const found = events.get(key);
-          found.onsuccess = () => found.result && events.put(change(found.result));
+          found.onsuccess = () =>
+            found.result && events.put(changes.reduce((event, change) => change(event), found.result));
         }
         if (ledger) state.put(ledger, "ledger");
         alongside(state);
         // With nothing to read first, this saves a round trip to the browser's storage process.
-        if (!amended.length) events.transaction.commit();
+        if (!amended.size) events.transaction.commit();
       }, "relaxed");
       this.ledger = ledger ?? this.ledger;
       this.#lost = 0;

@@ -5,7 +5,7 @@
 
 import { cleanTitle, hostOf, webUrl } from "../rules/capture.js";
 import { isReaderView, isTyping, pageAddress, partsOf } from "../rules/pages.js";
-import { hasPassed, MINUTE } from "../rules/time.js";
+import { hasPassed, MINUTE, SECOND } from "../rules/time.js";
 import { initialState, Tracker } from "../rules/tracker.js";
 import { transitionOf } from "../rules/transitions.js";
 import { Attention } from "./attention.js";
@@ -16,6 +16,9 @@ const LONG_ABSENCE = 15 * MINUTE;
 
 /** How many of a tab's earlier loads are remembered while none arrives. */
 const MOST_LOADS = 20;
+
+/** A script can change an address many times a second. The disk and the browser are asked only this often. */
+const REWRITE_EVERY = SECOND / 4;
 
 /** @type {Page} */
 const NO_PAGE = {
@@ -39,6 +42,9 @@ export class Recorder {
   #loads = new Map();
   /** The search terms of the latest address, which are never written down. */
   #search = { tabId: -1, terms: "" };
+  #checkedAt = -Infinity;
+  #savedAt = -Infinity;
+  #savingLater = false;
   tracker;
 
   /** @param {import("./app.js").App} app */
@@ -61,20 +67,21 @@ export class Recorder {
     const { salt = crypto.randomUUID() } = await browser.storage.session.get("salt");
     await browser.storage.session.set({ salt });
     this.#salt = String(salt);
-    this.#session = await markOf(this.#salt, "session");
+    this.#session = markOf(this.#salt, "session");
     this.tracker.state = { ...initialState(), ...(await store.get("tracker")) };
   }
 
   /**
    * Run a step in turn, if recording is on, and commit what it saw.
    * @param {Step} step
+   * @param {boolean} [mayRepeat] the step is one that a page can cause many times a second
    */
-  observe(step) {
+  observe(step, mayRepeat) {
     const time = Date.now();
     const steady = performance.now();
     return this.#app.inTurn(async () => {
       this.#attention.noticeInterruption(time, steady);
-      await this.reconcile(time, step);
+      await this.reconcile(time, step, mayRepeat);
     });
   }
 
@@ -82,9 +89,10 @@ export class Recorder {
    * Start or stop as the device's mode demands. Call it within a turn.
    * @param {number} time
    * @param {Step} [step]
+   * @param {boolean} [mayRepeat]
    */
-  async reconcile(time, step) {
-    const { alarm, device, queue, toolbar, uploader } = this.#app;
+  async reconcile(time, step, mayRepeat) {
+    const { alarm, device, queue, toolbar } = this.#app;
     const { tracker } = this;
     const restarted = tracker.state.session !== this.#session;
     await this.#askIfInDoubt(time, restarted);
@@ -105,10 +113,21 @@ export class Recorder {
       tracker.end(consented && !restarted ? time : null);
     }
     tracker.state.session = this.#session;
+    tracker.changed ||= restarted;
     this.#attention.keepWatch(time);
     await alarm.bringForward();
-    if (!device.enrolment || !(restarted || tracker.changed || queue.hasChanges)) return;
+    const justSaved = performance.now() - this.#savedAt < REWRITE_EVERY;
+    if (mayRepeat && justSaved && !queue.hasNewEvents) this.#saveLater();
+    else await this.save();
+  }
+
+  /** Commit what has been observed. Call it within a turn. */
+  async save() {
+    const { device, queue, uploader } = this.#app;
+    const { tracker } = this;
+    if (!device.enrolment || !(tracker.changed || queue.hasChanges)) return;
     tracker.changed = false;
+    this.#savedAt = performance.now();
     await queue.commit((state) => state.put(tracker.state, "tracker"));
     uploader.expectEvents();
   }
@@ -138,7 +157,8 @@ export class Recorder {
     if (!isTopLevel(details)) return;
     return this.observe(async (time) => {
       const { tabId, url } = details;
-      const [page] = await Promise.all([this.#page(url), this.#isAt(time, tabId)]);
+      if (!sameDocument || hasPassed(REWRITE_EVERY, this.#checkedAt, time)) await this.#isAt(time, tabId);
+      const page = this.#page(url);
       const watched = sameDocument ? undefined : this.#finishLoad(tabId, url);
       let transition = transitionOf(details, sameDocument);
       // Firefox calls a restored page a link, but unlike a link's, its load is never announced.
@@ -149,7 +169,7 @@ export class Recorder {
       if (page.terms || before) this.#search = { tabId, terms: page.terms };
       this.tracker.navigated(time, tabId, { page, transition, sameDocument, typing, watched });
       if (sameDocument) await this.#readTitle(time, tabId);
-    });
+    }, sameDocument);
   }
 
   /**
@@ -191,10 +211,10 @@ export class Recorder {
   failed(details) {
     if (!isTopLevel(details)) return;
     const { tabId, url, error } = details;
-    return this.observe(async (time) => {
+    return this.observe((time) => {
       if (/^net::(?!ERR_ABORTED)/.test(error))
         this.tracker.navigated(time, tabId, { page: NO_PAGE, transition: "other" });
-      else this.tracker.progressed(tabId, "abandoned", await this.#page(url));
+      else this.tracker.progressed(tabId, "abandoned", this.#page(url));
     });
   }
 
@@ -208,9 +228,9 @@ export class Recorder {
     const title =
       this.#app.device.policy?.rules.titles !== false && ("title" in change || change.status === "complete");
     if (!sound && !title) return;
-    return this.observe(async (time) => {
+    return this.observe((time) => {
       if (sound) this.tracker.heard(time, id, isAudible(tab));
-      if (title) await this.#titled(time, id, tab);
+      if (title) this.#titled(time, id, tab);
     });
   }
 
@@ -250,6 +270,15 @@ export class Recorder {
     return frame && !frame.errorOccurred ? pageAddress(frame.url) : "";
   }
 
+  #saveLater() {
+    if (this.#savingLater) return;
+    this.#savingLater = true;
+    setTimeout(() => {
+      this.#savingLater = false;
+      void this.#app.inTurn(() => this.save());
+    }, REWRITE_EVERY);
+  }
+
   /**
    * The tabs that may hold a page of these visits. Ids do not outlast a restart, so it goes by the recorded host.
    * @param {QueuedEvent[]} events
@@ -283,7 +312,7 @@ export class Recorder {
   async #openTabs() {
     const open = (await this.#app.browser.tabs.query({})).map(async (tab) => {
       const id = tab.id ?? -1;
-      const page = await this.#page(await this.addressIn(id));
+      const page = this.#page(await this.addressIn(id));
       return { id, page, audible: isAudible(tab), loading: tab.status === "loading" };
     });
     return Promise.all(open);
@@ -302,7 +331,10 @@ export class Recorder {
    * @param {number} id
    */
   async #isAt(time, id) {
-    if (!this.tracker.attentive) await this.#attention.look(time);
+    if (!this.tracker.attentive) {
+      this.#checkedAt = time;
+      await this.#attention.look(time);
+    }
     return this.tracker.attends(id);
   }
 
@@ -311,7 +343,7 @@ export class Recorder {
    * @param {number} id
    */
   async #foundOpen(time, id) {
-    const page = await this.#page(await this.addressIn(id));
+    const page = this.#page(await this.addressIn(id));
     this.tracker.foundOpen(time, id, page);
     await this.#readTitle(time, id);
   }
@@ -323,7 +355,7 @@ export class Recorder {
   async #readTitle(time, id) {
     if (!this.#app.device.policy?.rules.titles) return;
     const tab = await this.#app.browser.tabs.get(id).catch(() => null);
-    if (tab) await this.#titled(time, id, tab);
+    if (tab) this.#titled(time, id, tab);
   }
 
   /**
@@ -331,26 +363,23 @@ export class Recorder {
    * @param {number} id
    * @param {chrome.tabs.Tab} tab
    */
-  async #titled(time, id, tab) {
+  #titled(time, id, tab) {
     const title = this.#app.device.policy?.rules.titles && cleanTitle(tab.title);
-    if (title && tab.url) this.tracker.titled(time, id, await this.#page(tab.url), title);
+    if (title && tab.url) this.tracker.titled(time, id, this.#page(tab.url), title);
   }
 
   /**
    * Repeats are recognised before the policy applies, so that two pages of one host stay two visits.
    * @param {string} shown the address in the tab
-   * @returns {Promise<Page>}
+   * @returns {Page}
    */
-  async #page(shown) {
+  #page(shown) {
     const address = pageAddress(shown);
     if (!address) return NO_PAGE;
     const { device, collector } = this.#app;
     const recorded = device.capture?.reduce(address) ?? null;
-    const { whole, path, name, terms } = partsOf(address, recorded);
-    const texts = [...new Set([whole, path, name])];
-    const marks = await Promise.all(texts.map((text) => markOf(this.#salt, text)));
-    const [mark, pathMark, nameMark] = [whole, path, name].map((text) => marks[texts.indexOf(text)]);
-    const origin = webUrl(address)?.origin;
+    const { origin, whole, path, name, terms } = partsOf(address, recorded);
+    const [mark, pathMark, nameMark] = [whole, path, name].map((text) => markOf(this.#salt, text));
     const isWeb = origin !== undefined;
     return {
       isWeb,

@@ -79,7 +79,7 @@ export class Uploader {
     const { device, queue, collector, recorder } = this.#app;
     const { status, study, grant, notices, prompts, ended_at: endedAt } = state;
     const deletions = [...state.deletions, ...(state.site_deletions ?? [])];
-    const deletionsMark = await markOf(token, JSON.stringify(deletions));
+    const deletionsMark = markOf(token, JSON.stringify(deletions));
     try {
       if (grant && grant.policy !== device.policy?.digest) {
         const { policy } = await collector.call(`/policies/${grant.policy}`, { token });

@@ -149,8 +149,12 @@ export function rulesOf(policy) {
  * @param {string} address
  */
 export function webUrl(address) {
-  const url = URL.canParse(address) ? new URL(address) : null;
-  return url?.protocol === "http:" || url?.protocol === "https:" ? url : null;
+  try {
+    const url = new URL(address);
+    return url.protocol === "http:" || url.protocol === "https:" ? url : null;
+  } catch {
+    return null;
+  }
 }
 
 /** @param {URL} url */

@@ -28,6 +28,7 @@ export function isReaderView(address) {
 /**
  * The parts of an address that are compared: all but its fragment, its `path` without the state of the view, its
  * `name`, which adds the parts of the query that say which page it is, and the search `terms` among those.
+ * A web page also has an `origin`.
  * @param {string} address
  * @param {string | null} recorded its recorded form, since what the study keeps of a query names the page too
  */
@@ -35,13 +36,15 @@ export function partsOf(address, recorded) {
   const [whole] = address.split("#", 1);
   const url = webUrl(whole);
   if (!url) return { whole, path: whole, name: whole, terms: "" };
-  const path = url.origin + url.pathname.replace(VIEW, "").replace(/\/$/, "");
+  const { origin } = url;
+  const path = origin + url.pathname.replace(VIEW, "").replace(/\/$/, "");
   const kept = new URLSearchParams(recorded?.split("?")[1]);
   const pairs = [...url.searchParams];
   const searched = pairs.filter(([key]) => SEARCH_KEYS.has(key) || kept.has(key));
   const naming = pairs.filter((pair) => pair[1] && (searched.includes(pair) || NAMING_KEYS.test(pair[0])));
   const terms = searched.flatMap(([key, value]) => (NAMING_KEYS.test(key) ? [] : value));
-  return { whole, path, name: [path, ...naming.map(String).sort()].join(" "), terms: terms.join(" ") };
+  const name = [path, ...naming.map(String).sort()].join(" ");
+  return { origin, whole, path, name, terms: terms.join(" ") };
 }
 
 /**
