@@ -5,6 +5,7 @@ import { Capture, hostOf } from "../rules/capture.js";
 import { earlierVisits } from "../rules/history.js";
 import { readable } from "./names.js";
 import { ask, element, input, make, onUse, openPage, text, when } from "./page.js";
+import { pagedTable, removeButton } from "./table.js";
 
 const VISITS_A_PAGE = 100;
 const FIRST_SITES = 10;
@@ -62,10 +63,8 @@ function review() {
   const page = matching.slice(Math.max(end - VISITS_A_PAGE, 0), end).reverse();
 
   element("sites").replaceChildren(...sites.slice(0, shown.sites).map(siteItem));
-  element("rows").replaceChildren(...page.map(visitRow));
+  drawTable(page.map(visitRow), { hasNewer: shown.skipped > 0, hasOlder: end > VISITS_A_PAGE });
   element("more-sites").hidden = sites.length <= shown.sites;
-  element("older").hidden = end <= VISITS_A_PAGE;
-  element("newest").hidden = !shown.skipped;
   element("remove-found").hidden = matching === visits || !matching.length;
   element("send").toggleAttribute("disabled", !visits.length);
   element("status").dataset.visits = String(visits.length);
@@ -74,7 +73,7 @@ function review() {
 
 /** @param {[string, number]} counted */
 function siteItem([host, count]) {
-  const button = removeButton(host, ({ url }) => hostOf(url) === host);
+  const button = removeButton(host, async () => remove(({ url }) => hostOf(url) === host));
   button.dataset.site = host;
   return make("li", make("span", text("historySite", readable(host), count)), button);
 }
@@ -82,24 +81,8 @@ function siteItem([host, count]) {
 /** @param {EarlierVisit} visit */
 function visitRow(visit) {
   const { time, url, transition } = visit;
-  const remove = removeButton(url, (other) => other === visit);
-  const cells = [
-    when(time, "medium"),
-    make("strong", readable(url)),
-    text(`transition_${transition}`),
-    remove,
-  ];
-  return make("tr", ...cells.map((cell) => make("td", cell)));
-}
-
-/**
- * @param {string} subject
- * @param {(visit: EarlierVisit) => boolean} goes
- */
-function removeButton(subject, goes) {
-  const button = make("button", text("remove"));
-  button.ariaLabel = text("removeNamed", readable(subject));
-  return onUse(button, async () => remove(goes));
+  const action = removeButton(url, async () => remove((other) => other === visit));
+  return { time, what: [make("strong", readable(url))], details: text(`transition_${transition}`), action };
 }
 
 /** @param {(visit: EarlierVisit) => boolean} goes */
@@ -134,6 +117,11 @@ async function send() {
   enter("sent", text("historySent", sent.stored, sent.repeated, total - sent.stored - sent.repeated));
 }
 
+const drawTable = pagedTable({
+  newest: () => show({ skipped: 0 }),
+  older: () => show({ skipped: shown.skipped + VISITS_A_PAGE }),
+});
+
 onUse(element("read"), async () => {
   try {
     visits = await withHistory(chrome, read);
@@ -147,8 +135,6 @@ onUse(element("send"), send);
 onUse(element("discard"), offer);
 onUse(element("dashboard"), () => ask("openDashboard"));
 onUse(element("more-sites"), () => show({ sites: shown.sites * 5 }));
-onUse(element("older"), () => show({ skipped: shown.skipped + VISITS_A_PAGE }));
-onUse(element("newest"), () => show({ skipped: 0 }));
 onUse(element("remove-found"), async () => {
   const going = new Set(found());
   input("search").value = "";

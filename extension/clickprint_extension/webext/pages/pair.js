@@ -33,13 +33,25 @@ function list(items) {
 }
 
 /** @param {SiteRule} rule */
-function describeRule({ sites, url_detail, query_keys, subdomains = [], paths = [] }) {
+function describeScope({ sites, query_keys, subdomains = [], paths = [] }) {
   const hosts = sites.flatMap((site) =>
     (subdomains.length ? subdomains : [""]).map((name) => (name ? `${name}.${site}` : site)),
   );
   const where = paths.length ? text("onPaths", list(hosts), list(paths)) : list(hosts);
-  const query = url_detail === "url" && query_keys.length ? text("recordsQuery", query_keys.join(", ")) : "";
-  return `${text("recordsOnSites", where, text(`detail_${url_detail}`))} ${query}`;
+  return query_keys.length ? `${where} (${query_keys.join(", ")})` : where;
+}
+
+/**
+ * Each level of detail is explained once, above the sites that have it.
+ * @param {SiteRule[]} rules
+ */
+function describeRules(rules) {
+  return [...new Set(rules.map((rule) => rule.url_detail))].map((level) => {
+    const own = rules.filter((rule) => rule.url_detail === level);
+    const query = own.some((rule) => rule.query_keys.length) ? text("recordsQuery") : "";
+    const sites = make("ul", ...own.map((rule) => make("li", describeScope(rule))));
+    return make("div", `${text("recordsOnSites", text(`detail_${level}`))} ${query}`, sites);
+  });
 }
 
 /** @param {Offer} offer */
@@ -48,7 +60,7 @@ function disclose({ policy, excluded }) {
   const items = {
     recorded: [
       text("recordsPages", text(`detail_${policy.url_detail}`)),
-      ...rulesOf(policy).map(describeRule),
+      ...describeRules(rulesOf(policy)),
       policy.titles && text("recordsTitles"),
       text("recordsAttention"),
       policy.history_days && text("recordsHistory", policy.history_days),
@@ -63,7 +75,9 @@ function disclose({ policy, excluded }) {
     ],
   };
   for (const [id, lines] of Object.entries(items)) {
-    element(id).replaceChildren(...lines.flatMap((line) => (line ? [make("li", String(line))] : [])));
+    element(id).replaceChildren(
+      ...lines.flatMap((line) => (line ? [make("li", line instanceof Node ? line : String(line))] : [])),
+    );
   }
   const review = policy.review_minutes ? text("reviewPeriod", policy.review_minutes) : "";
   element("control").textContent = `${text("control", new URL(config.origin).host)} ${review}`;

@@ -1,7 +1,8 @@
 /** Exactly what is waiting to be sent, and the participant's own list of excluded sites. */
 
 import { readable } from "./names.js";
-import { ask, attempt, element, input, live, make, onUse, openPage, text, when } from "./page.js";
+import { ask, attempt, element, input, live, make, onUse, openPage, text } from "./page.js";
+import { pagedTable, removeButton } from "./table.js";
 
 /** @type {number | undefined} The page of events shown is the one before this key. */
 let before;
@@ -26,14 +27,13 @@ function draw(view) {
     ? text("reviewPeriod", view.reviewMinutes)
     : text("noReview");
   element("count").textContent = view.waiting ? text("waitingCount", view.waiting) : text("nothingWaiting");
+  if (view.waiting && !view.events.length && view.before === undefined)
+    element("count").append(` ${text("noVisitWaiting")}`);
   element("count").dataset.waiting = String(view.waiting);
-  element("events").hidden = !view.events.length;
-  element("older").hidden = !view.more;
-  element("newest").hidden = view.before === undefined;
   for (const id of ["send-now", "remove-all"]) element(id).toggleAttribute("disabled", !view.waiting);
 
   const focused = document.activeElement?.id;
-  element("rows").replaceChildren(...view.events.map(eventRow));
+  drawTable(view.events.map(eventRow), { hasNewer: view.before !== undefined, hasOlder: view.more });
   element("excluded").replaceChildren(...view.excluded.map(siteItem));
   if (focused) (document.getElementById(focused) ?? element("count")).focus({ preventScroll: true });
 }
@@ -49,35 +49,24 @@ function eventRow(event) {
     automatic && text("automatic"),
     ...(input("everything").checked ? numbers : []),
   ];
-  const what = make(
-    "td",
-    url ? make("strong", readable(url)) : text(`kind_${kind}`),
-    title ? make("div", title) : "",
-  );
-  const action = url ? removeButton(`remove-${key}`, url, () => ask("remove", key)) : "";
-  const rest = [details.filter(Boolean).join(" · "), sealed ? text("beingSent") : action];
-  return make("tr", make("td", when(time, "medium")), what, ...rest.map((cell) => make("td", cell)));
+  const what = [url ? make("strong", readable(url)) : text(`kind_${kind}`), title ? make("div", title) : ""];
+  const remove = () => ask("remove", key).then(refresh);
+  // The id lets the button keep the focus when the page is drawn again.
+  const action = url ? Object.assign(removeButton(url, remove), { id: `remove-${key}` }) : "";
+  return {
+    time,
+    what,
+    details: details.filter(Boolean).join(" · "),
+    action: sealed ? text("beingSent") : action,
+  };
 }
 
 /** @param {string} site */
 function siteItem(site) {
-  return make(
-    "li",
-    make("span", readable(site)),
-    removeButton(`include-${site}`, site, () => ask("include", site)),
-  );
-}
-
-/**
- * @param {string} id
- * @param {string} subject
- * @param {() => Promise<unknown>} action
- */
-function removeButton(id, subject, action) {
-  const button = make("button", text("remove"));
-  button.id = id;
-  button.ariaLabel = text("removeNamed", readable(subject));
-  return onUse(button, () => action().then(refresh));
+  const button = make("button", text("recordAgain"));
+  Object.assign(button, { id: `include-${site}`, ariaLabel: text("recordAgainNamed", readable(site)) });
+  onUse(button, () => ask("include", site).then(refresh));
+  return make("li", make("span", readable(site)), button);
 }
 
 /** @param {number | undefined} key */
@@ -86,12 +75,14 @@ function turnTo(key) {
   return refresh();
 }
 
+const drawTable = pagedTable({
+  newest: () => turnTo(undefined),
+  older: () => turnTo(shown?.events.at(-1)?.key),
+});
 const refresh = live(read, draw);
 
 onUse(element("send-now"), () => ask("sendNow", shown?.next).then(refresh));
 onUse(element("remove-all"), () => ask("removeAll").then(() => turnTo(undefined)));
-onUse(element("older"), () => turnTo(shown?.events.at(-1)?.key));
-onUse(element("newest"), () => turnTo(undefined));
 element("everything").addEventListener("change", () => attempt(() => turnTo(undefined)));
 onUse(element("add-site"), async () => {
   await ask("exclude", input("site").value);
