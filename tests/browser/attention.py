@@ -4,6 +4,8 @@ import time
 from contextlib import contextmanager
 from itertools import cycle, pairwise
 
+from tests.browser.web import TONE
+
 IDLE_SECONDS = 15
 """The least that browsers allow."""
 
@@ -21,7 +23,7 @@ class Stopwatch:
         self.marks.append((page, began, time.monotonic()))
         time.sleep(stay)
 
-    def bounds(self, page, idle):
+    def bounds(self, page, idle=((0, 0), (0, 0))):
         """The least and the most seconds of attention, less the part in `idle`, a pair of such moments."""
         (idle_early, idle_late), (back_early, back_late) = idle
         least = most = 0
@@ -37,7 +39,10 @@ def _overlap(start, end, other_start, other_end):
 
 
 def sit(person, desktop, web):
-    """Two windows, tab switches, another application, a stopped worker and idleness. Gives bounds by host."""
+    """Two windows, tab switches, another application, a stopped worker and idleness with sound.
+
+    Gives the bounds of each host's `dwell` and `watched`.
+    """
     driver, watch = person.driver, Stopwatch()
     desktop.launch("xmessage", "-title", "Other", "Another application")
     other = desktop.window("Other")
@@ -65,7 +70,7 @@ def sit(person, desktop, web):
         move_mouse()
     with watch.turning_to("a.example.com", 2):
         link = f'<a target=_blank href="{web("b.example.com", title="Beta")}">Beta</a>'
-        driver.get(web("a.example.com", title="Alpha", body=link))
+        driver.get(web("a.example.com", title="Alpha", body=link + TONE))
     with watch.turning_to("b.example.com", 2.5):
         move_mouse()
         person.click("a")
@@ -89,4 +94,5 @@ def sit(person, desktop, web):
     idle = [moment + IDLE_SECONDS for moment in last_input], watch.marks[-1][1:]
     with watch.turning_to(None, 0):
         person.open("review")
-    return {host: watch.bounds(host, idle) for host in ("a.example.com", "b.example.com", "c.example.com")}
+    hosts = ("a.example.com", "b.example.com", "c.example.com")
+    return {host: {"dwell": watch.bounds(host, idle), "watched": watch.bounds(host)} for host in hosts}

@@ -22,7 +22,8 @@ def test_dwell_follows_tabs_windows_other_applications_and_idleness(study, insta
     visits, events = stored_visits(collector, person), stored_events(collector, person)
     assert sorted(visits["host"]) == list(expected)
     for visit in visits.itertuples():
-        least, most = expected[visit.host]
-        print(f"{visit.host}: {visit.dwell:.2f} s measured, {least:.2f} to {most:.2f} s scripted")
-        assert least - TOLERANCE <= visit.dwell <= most + TOLERANCE, events.to_string()
+        for measure, (least, most) in expected[visit.host].items():
+            seconds = getattr(visit, measure)
+            print(f"{visit.host}: {measure} {seconds:.2f} s measured, {least:.2f} to {most:.2f} s scripted")
+            assert least - TOLERANCE <= seconds <= most + TOLERANCE, events.to_string()
     assert {"focus", "blur", "idle", "active", "tab_opened", "tab_shown"} <= set(events["kind"])

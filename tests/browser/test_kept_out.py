@@ -94,6 +94,9 @@ def test_rules_keep_out_what_an_address_hides(study, install, web, cleanup):
         "translate.example.com/website?u=https%3A%2F%2Fhidden-club.com": None,
         "archive.example.com/web/2020/https://www.hiddensavingsbank.com/": None,
         "www.hiddensavingsbank.com/": None,
+        "www.hidden-rencontres.fr/": None,
+        "www.doctoralia.fr/hidden": None,
+        "www.medicaljobs.example.com/": "www.medicaljobs.example.com",
         "forum.example.net/": None,
         "alice.wordpress.com/": None,
     }

@@ -3,15 +3,10 @@
 import pytest
 
 from tests.browser.collected import stored_events, stored_visits
+from tests.browser.web import TONE
 from tests.studies import wait_for
 
 pytestmark = pytest.mark.browser
-
-TONE = """<script>
-const sound = new AudioContext(), tone = new OscillatorNode(sound);
-tone.connect(sound.destination);
-tone.start();
-</script>"""
 
 
 def test_visits_have_their_transition_source_and_title(study, install, web):

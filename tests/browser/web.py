@@ -6,6 +6,12 @@ from html import escape
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
+TONE = """<script>
+const sound = new AudioContext(), tone = new OscillatorNode(sound);
+tone.connect(sound.destination);
+tone.start();
+</script>"""
+
 
 class _Pages(BaseHTTPRequestHandler):
     """The query says what a page is: `title`, `body` (markup), or a `redirect`."""
