@@ -18,6 +18,8 @@ interface Policy {
   excluded_sites: string[];
   sensitive_kinds: string[];
   sensitive_sites: string[];
+  /** The kinds of event that may be recorded. A policy of the first format has none, and allows that format's. */
+  kinds?: string[];
   titles: boolean;
   idle_seconds: number;
   review_minutes: number;
