@@ -31,8 +31,8 @@ UNTHROTTLED: dict[str, dict[str, Any]] = {
     "firefox": {"preferences": {"dom.navigation.navigationRateLimit.count": 0}},
 }
 
-# Each change of address is hashed and reduced. So quick a run of them keeps changing one visit, which is written
-# four times a second. The page loads show the cost of events that are each written at once.
+# Each change of address is hashed and reduced. So quick a run of them keeps changing one visit, which is
+# written four times a second. The page loads show the cost of events that are each written at once.
 _NAVIGATE = """
 const [count, done] = arguments;
 (async () => {
