@@ -1,5 +1,6 @@
 """The root of the command line. A command's module is imported only when that command runs."""
 
+import io
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -20,6 +21,7 @@ Commands = Mapping[str, Mapping[str, tuple[str, str]]]
 
 _ANALYSIS = "clickprint.commands"
 _SERVER = "clickprint_server"
+_DENIED = "; choose a place of your own, run this as its owner, or close the program that has it open"
 
 COMMANDS: Commands = {
     "Run a study": {
@@ -123,6 +125,10 @@ def root() -> None:
 
 def main(arguments: list[str] | None = None) -> int:
     """Run a command. A user's mistake gets one line and exit status 2."""
+    for stream in (sys.stdout, sys.stderr):
+        # Windows gives a pipe or a file its code page, which lacks signs such as ε.
+        if isinstance(stream, io.TextIOWrapper) and not stream.isatty():
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)
     try:
         return int(root.main(arguments, "clickprint", standalone_mode=False) or 0)
     except click.exceptions.NoArgsIsHelpError as request:
@@ -136,7 +142,7 @@ def main(arguments: list[str] | None = None) -> int:
     except (InputError, ConsentError, BuildError, RefusedError) as error:
         mistake = str(error)
     except OSError as error:
-        remedy = "; choose a place of your own, or run this as its owner" * isinstance(error, PermissionError)
+        remedy = _DENIED * isinstance(error, PermissionError)
         mistake = f"{error.filename}: {error.strerror}{remedy}." if error.filename else str(error)
     click.echo(f"Error: {' '.join(mistake.splitlines())}", err=True)
     return 2

@@ -12,7 +12,7 @@ from clickprint_server.commands.steps import remaining_steps
 from clickprint_server.core.settings import DEFAULT_PORT, Deployment, current_deployment
 from clickprint_server.operations import doctor as checks
 from clickprint_server.operations.creation import FIRST_STUDY, create_deployment
-from clickprint_server.operations.opening import connected
+from clickprint_server.operations.opening import connected, require_posix
 from clickprint_server.services.studies.versions import all_studies
 from clickprint_server.web.links import join_url
 
@@ -43,6 +43,7 @@ def init(folder: Path, template: str | None) -> None:
 @click.option("--workers", type=click.IntRange(min=1), help="Worker processes (default: one per core).")
 def serve(folder: Path, host: str, port: int, public_url: str | None, workers: int | None) -> None:
     """Run the collector and its pages under gunicorn."""
+    require_posix()
     from clickprint_server.operations import serve as serving
 
     def announce() -> None:

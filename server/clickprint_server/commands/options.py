@@ -55,4 +55,7 @@ def in_study(command: Callback, *, as_written: bool = False) -> Callback:
 
 def command_actor() -> str:
     """Who the consent log names for an action taken on the command line."""
-    return f"command:{getpass.getuser()}"
+    try:
+        return f"command:{getpass.getuser()}"
+    except (ImportError, KeyError, OSError):  # neither the environment nor the system names the user
+        return "command:unknown"

@@ -1,7 +1,7 @@
 """The collector's clock, in Unix milliseconds. An app can be given another, as the demo's history is."""
 
 import time
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 
 from flask import current_app
 
@@ -21,7 +21,8 @@ def now() -> int:
 
 
 def as_datetime(moment: int) -> datetime:
-    return datetime.fromtimestamp(moment / 1000, UTC)
+    # Not `fromtimestamp`, which on Windows refuses a time before 1970.
+    return datetime(1970, 1, 1, tzinfo=UTC) + timedelta(milliseconds=moment)
 
 
 def as_date(moment: int) -> date:

@@ -1,13 +1,18 @@
 """Files that survive a power cut and that only their owner can read, and locks between processes."""
 
 import errno
-import fcntl
 import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
+
+from clickprint.system import IS_POSIX
+from clickprint.system import locked as locked
+
+if IS_POSIX:
+    import fcntl
 
 _PRIVATE = 0o600
 
@@ -68,34 +73,21 @@ def shred(path: Path) -> None:
     """Remove a small file, if it is there, and overwrite what it held."""
     if path.exists():
         with path.open("r+b") as file:
-            # Unlinked first, so that nobody can open it half overwritten.
-            path.unlink(missing_ok=True)
+            # Unlinked first, so that nobody can open it half overwritten. Windows removes no open file.
+            if IS_POSIX:
+                path.unlink(missing_ok=True)
             file.write(bytes(os.fstat(file.fileno()).st_size))
             sync(file)
+        path.unlink(missing_ok=True)
         sync_folder(path.parent)
 
 
 def sync_folder(folder: Path) -> None:
+    if not IS_POSIX:  # Windows cannot open a folder
+        return
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         _flush_to_disk(descriptor)
-    finally:
-        os.close(descriptor)
-
-
-@contextmanager
-def locked(path: Path, *, shared: bool = False, wait: bool = True) -> Iterator[bool]:
-    """Hold a lock that ends with its holder. Without ``wait``, the value says whether it was free."""
-    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, _PRIVATE)
-    try:
-        try:
-            fcntl.flock(
-                descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB)
-            )
-            is_ours = True
-        except BlockingIOError:
-            is_ours = False
-        yield is_ours
     finally:
         os.close(descriptor)
 
@@ -107,7 +99,7 @@ def sync(file: BinaryIO) -> None:
 
 def _flush_to_disk(descriptor: int) -> None:
     # On macOS, fsync leaves the data in the drive's cache. Some of its file systems offer nothing stronger.
-    if full_sync := getattr(fcntl, "F_FULLFSYNC", None):
+    if IS_POSIX and (full_sync := getattr(fcntl, "F_FULLFSYNC", None)):
         with suppress(OSError):
             fcntl.fcntl(descriptor, full_sync)
             return

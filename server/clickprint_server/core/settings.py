@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 from collections import ChainMap
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ import sqlalchemy as sa
 from flask import current_app
 from marshmallow import ValidationError, fields, validate
 
+from clickprint.system import IS_POSIX, quoted
 from clickprint_consent.fields import Table, Whole, Word
 from clickprint_consent.study_file import problems, read_toml
 from clickprint_server.core.errors import RefusedError
@@ -76,7 +76,7 @@ class Deployment:
         path = root / SETTINGS_FILE
         if not path.is_file():
             raise RefusedError(f"{root.resolve()} is not a deployment folder; {_where_to_look(root)}.")
-        if os.geteuid() == 0 and (owner := root.stat().st_uid):
+        if IS_POSIX and os.geteuid() == 0 and (owner := root.stat().st_uid):  # noqa: TID251
             raise RefusedError(
                 f"{root} belongs to user {owner}, whose collector could not read what root writes there; "
                 f"run this as that user, with `sudo -u '#{owner}'`."
@@ -149,7 +149,7 @@ class Deployment:
         if self.public_url:
             return self.public_url
         served = self.root / "address"
-        return served.read_text().strip() if served.is_file() else f"http://127.0.0.1:{DEFAULT_PORT}"
+        return served.read_text("utf-8").strip() if served.is_file() else f"http://127.0.0.1:{DEFAULT_PORT}"
 
     def remember_origin(self, origin: str) -> None:
         with replacing(self.root / "address") as file:
@@ -163,7 +163,7 @@ def _where_to_look(root: Path) -> str:
     nearby = [*root.resolve().parents, *sorted(root.glob("*/"))]
     found = next((folder for folder in nearby if os.access(folder / SETTINGS_FILE, os.F_OK)), None)
     if found:
-        return f"try --dir {shlex.quote(str(found))}"
+        return f"try --dir {quoted(found)}"
     return "give --dir with the folder that `clickprint init` made, or make one with that command"
 
 

@@ -1,18 +1,19 @@
 """``clickprint demo``."""
 
 import socket
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import click
 
+from clickprint.system import IS_POSIX
 from clickprint_consent.states import DAY_MS
 from clickprint_server.core.errors import RefusedError
 from clickprint_server.core.settings import DEFAULT_PORT, current_deployment
 from clickprint_server.demo.chromium import chromium_at, find_chromium
 from clickprint_server.demo.folder import DemoFolder
-from clickprint_server.operations import serve
-from clickprint_server.operations.opening import opened
+from clickprint_server.operations.opening import opened, require_posix
 from clickprint_server.services.devices.builds import build_extension
 from clickprint_server.services.participants import codes
 from clickprint_server.services.participants.enrolment import by_recovery_code
@@ -40,8 +41,11 @@ def demo(root: Path, port: int | None, no_serve: bool, browser: bool) -> None:
     """Run a whole study with simulated participants, then serve it so that you can join."""
     if browser and no_serve:
         raise click.UsageError("--browser needs the collector; leave out --no-serve.")
+    if not no_serve:
+        require_posix()
+        from clickprint_server.operations import serve
     chromium = find_chromium() if browser else None
-    listener = None if no_serve else _listen(port)
+    listener = None if no_serve else _listen(serve.listen, port)
     folder = DemoFolder(root)
     folder.prepare(lambda step: click.echo(step, err=True))
     # An erasure takes with it the report and the export that the person was in.
@@ -54,7 +58,8 @@ def demo(root: Path, port: int | None, no_serve: bool, browser: bool) -> None:
     if listener is None:
         with opened(root):
             build_extension(pick_study(None), folder.extension)
-        click.echo(f"To see the pages and join: clickprint demo --dir {root}")
+        if IS_POSIX:
+            click.echo(f"To see the pages and join: clickprint demo --dir {root}")
         return
 
     with ExitStack() as stack:
@@ -76,11 +81,11 @@ def demo(root: Path, port: int | None, no_serve: bool, browser: bool) -> None:
         serve.serve(root, listener, announce=announce)
 
 
-def _listen(port: int | None) -> socket.socket:
+def _listen(listen: Callable[[str, int], socket.socket], port: int | None) -> socket.socket:
     if port is None:
         with suppress(RefusedError):
-            return serve.listen(_LOOPBACK, DEFAULT_PORT)
-    return serve.listen(_LOOPBACK, port or 0)
+            return listen(_LOOPBACK, DEFAULT_PORT)
+    return listen(_LOOPBACK, port or 0)
 
 
 def _links(folder: DemoFolder) -> str:

@@ -41,11 +41,12 @@ def create_deployment(
 
 def create_folder(root: Path, **settings: Any) -> None:
     _require_empty(root, "choose a new folder")
-    root.mkdir(parents=True, exist_ok=True)
+    # On Windows, only the mode given here counts.
+    root.mkdir(mode=0o700, parents=True, exist_ok=True)
     root.chmod(0o700)
     write_settings(root, **settings)
     # A deployment holds secrets and personal data, so it must never slip into a repository around it.
-    (root / ".gitignore").write_text("*\n")
+    (root / ".gitignore").write_bytes(b"*\n")
 
 
 def _contents(folder: Path) -> list[Path]:

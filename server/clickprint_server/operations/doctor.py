@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 
 import sqlalchemy as sa
 
+from clickprint.system import IS_POSIX
 from clickprint_consent.errors import ConsentError
 from clickprint_consent.states import DAY_MS
 from clickprint_consent.study_file import StudyFile, study_folders
@@ -105,6 +106,9 @@ def _secrets() -> Verdicts:
 
 
 def _permissions(host: str) -> Verdicts:
+    if not IS_POSIX:
+        yield "warning", "Not checked on Windows. See that only you can open the folder and the keys' backup."
+        return
     deployment, keys = current_deployment(), current_keys()
     folders = [path for path in (deployment.root, keys.folder, keys.backup) if path and path.exists()]
     others = stat.S_IRWXG | stat.S_IRWXO

@@ -6,8 +6,10 @@ from pathlib import Path
 
 from flask import Flask
 
+from clickprint.system import IS_POSIX
 from clickprint_server.core import files
 from clickprint_server.core.clock import system_clock
+from clickprint_server.core.errors import RefusedError
 from clickprint_server.core.settings import Deployment
 from clickprint_server.storage import database
 from clickprint_server.storage.keys import KeyStore
@@ -37,6 +39,15 @@ def in_use(deployment: Deployment) -> Iterator[None]:
     keys.secret("log")
     with files.locked(keys.lock_path("in-use"), shared=True):
         yield
+
+
+def require_posix() -> None:
+    """Call this before importing `serve`, since gunicorn cannot even be imported on Windows."""
+    if not IS_POSIX:
+        raise RefusedError(
+            "Serving needs Linux or macOS, so on Windows use WSL or Docker; every other command works here, "
+            "and so does `clickprint demo --no-serve`."
+        )
 
 
 @contextmanager

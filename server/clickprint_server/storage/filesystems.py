@@ -3,19 +3,24 @@
 import re
 from pathlib import Path
 
-import psutil
 import sqlalchemy as sa
 
+from clickprint.system import IS_POSIX
 from clickprint_server.core.errors import RefusedError
 
 _NETWORKED = re.compile(
-    r"(fuse\.)?(nfs4?|cifs|smb3|smbfs|afpfs|afs|9p|ceph|glusterfs|lustre|gpfs|beegfs|panfs|gfs2|ocfs2"
+    r"(fuse\.)?(nfs4?|cifs|smb3?|smbfs|afpfs|afs|9p|ceph|glusterfs|lustre|gpfs|beegfs|panfs|gfs2|ocfs2"
     r"|sshfs|davfs|webdav|s3fs|gcsfuse|rclone)"
 )
 
 
 def file_system_of(path: Path) -> str:
     """The type of the mount that holds a path, which need not exist yet."""
+    if not IS_POSIX:
+        # On Windows, a mapped drive resolves to its share.
+        return "smb" if path.drive.startswith("\\\\") else ""
+    import psutil
+
     mounts = [mount for mount in psutil.disk_partitions(all=True) if path.is_relative_to(mount.mountpoint)]
     # Of two on the same mount point, the later one lies on top.
     return sorted(mounts, key=lambda mount: len(mount.mountpoint))[-1].fstype if mounts else ""

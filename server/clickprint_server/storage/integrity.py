@@ -13,7 +13,7 @@ KEY_BYTES = 32
 _LINES = {
     ".txt": re.compile(rb"\w+/[\w-]+\.\w+"),
     ".changes": re.compile(rb"\d+ [A-Za-z0-9+/]+=*"),
-    ".list": re.compile(rb"/[^\0]+"),
+    ".list": re.compile(rb"(/|[A-Za-z]:\\|\\\\)[^\0]+"),
 }
 
 

@@ -25,7 +25,7 @@ def prepare() -> None:
             folder.mkdir(mode=0o700, exist_ok=True)
         is_used = any(keys.backup.glob("*.key"))
         current_ownership().require(keys.backup, "The keys' backup", "key_backup_dir", used=is_used)
-        (keys.backup / ".gitignore").write_text("*\n")
+        (keys.backup / ".gitignore").write_bytes(b"*\n")
     except OSError as error:
         raise RefusedError(
             f"A backup is useless without the keys, and they cannot be backed up in {keys.backup_root} "

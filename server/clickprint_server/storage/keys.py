@@ -29,6 +29,8 @@ RESTORE_KEYS = "bring the keys back from their backup with `clickprint restore -
 
 _LOG = logging.getLogger(__name__)
 _NONCE_BYTES = 12
+# Windows would otherwise read a key as text, and change or cut it.
+_READ_BYTES = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 
 class Purpose(StrEnum):
@@ -201,7 +203,7 @@ def current_keys() -> KeyStore:
 
 def read_key(path: Path | str) -> bytes:
     try:
-        descriptor = os.open(path, os.O_RDONLY)
+        descriptor = os.open(path, _READ_BYTES)
     except FileNotFoundError:
         raise MissingKeyError(f"The key {path} is missing; {RESTORE_KEYS}.") from None
     try:

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from urllib.parse import quote
 
 import sqlalchemy as sa
 
@@ -191,10 +190,8 @@ def _emptied_database() -> Iterator[None]:
     fresh = live.with_name(f"{live.name}.restoring")
     remove_sqlite(fresh)
     try:
-        aside = replace(
-            deployment, settings=deployment.settings | {"database_url": f"sqlite:///{quote(str(fresh))}"}
-        )
-        with connected(aside):
+        aside = {"database_url": sa.URL.create("sqlite", database=str(fresh))}
+        with connected(replace(deployment, settings=deployment.settings | aside)):
             with writing():
                 yield
             # Closing would do this too, but would say nothing if the disk were full.
