@@ -115,7 +115,7 @@ def unpacked(path: Path) -> Iterator[Path]:
         try:
             with zipfile.ZipFile(path) as archive:
                 archive.extractall(temporary, _checked_members(path, archive.infolist()))
-        except (zipfile.BadZipFile, zlib.error, RuntimeError):
+        except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, UnicodeDecodeError):
             raise ConsentError(f"{path} is damaged or has a password; download or unpack it again.") from None
         # Zipping a folder by hand puts its files one level down.
         top = [inner for inner in Path(temporary).iterdir() if not is_litter(Path(inner.name))]
@@ -129,6 +129,8 @@ def _checked_members(path: Path, members: list[zipfile.ZipInfo]) -> list[zipfile
     if size > MAX_ZIPPED_BYTES:
         raise ConsentError(f"{path} unpacks to over 2 GiB; unpack it yourself, and give the folder.")
     for member in members:
+        if member.header_offset < 0:
+            raise zipfile.BadZipFile
         # Windows PowerShell parts folders with a backslash.
         member.filename = member.filename.replace("\\", "/")
     places = {

@@ -8,7 +8,7 @@ import { canonicalJson, parseJson } from "./json.js";
 import { Log } from "./log.js";
 import { VerifierKey } from "./notes.js";
 import { checkVersions, versionFiles } from "./versions.js";
-import { findWitnesses, isSignedBy } from "./witnesses.js";
+import { findWitnesses, isSignedBy, withPlainSpaces } from "./witnesses.js";
 
 /**
  * @typedef {{format: number, made_at: number, simulated: unknown}} About the content of `bundle.json`
@@ -147,5 +147,5 @@ async function textIn(folder, name) {
 
 /** @param {string} text */
 function wordsOf(text) {
-  return text.trim().split(/\s+/).join(" ");
+  return withPlainSpaces(text).trim().split(/ +/).join(" ");
 }

@@ -24,11 +24,21 @@ const PROOF =
   /c2sp\.org\/tlog-proof@v1(?:\s+extra ([\sA-Za-z0-9+/=]+?)\sindex (\d{1,18})((?:\s+[A-Za-z0-9+/]{43}=)*))?/;
 
 /**
+ * The text with each character that is white space to Python as a space, and no other white space.
+ * @param {string} text
+ */
+export function withPlainSpaces(text) {
+  // eslint-disable-next-line no-control-regex
+  return text.replaceAll("\ufeff", "\ufffd").replace(/[\s\x1c-\x1f\x85]/g, " ");
+}
+
+/**
  * Each checkpoint in any text, with the proof before it. Nothing is trusted until `isSignedBy` says so.
  * @param {string} text
  * @returns {Omit<Witness, "name">[]}
  */
 export function findWitnesses(text) {
+  text = withPlainSpaces(text);
   let start = 0;
   return Array.from(
     text.matchAll(CHECKPOINT),

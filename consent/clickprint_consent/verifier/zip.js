@@ -5,7 +5,10 @@
 import { asText } from "./bytes.js";
 import { MAX_FILES, MAX_TEXT_BYTES, UnusableError, chunksOf } from "./files.js";
 
-/** @typedef {{name: string, method: number, crc: number, packed: number, size: number, offset: number}} Member */
+/**
+ * @typedef {{name: string, method: number, crc: number, packed: number, size: number, offset: number}} Header
+ * @typedef {Header & {bytes: Bytes}} Member
+ */
 
 const LOCAL_HEADER = 0x04034b50;
 const CENTRAL_HEADER = 0x02014b50;
@@ -55,7 +58,7 @@ export async function openZip(file) {
     const path = parts.filter((part) => !["", ".", ".."].includes(part)).join("/");
     if (seen.has(path)) throw new UnusableError("holds two files of one name; ask for the bundle again.");
     seen.add(path);
-    if (parts.at(-1)) folder.set(path, { size: member.size, stream: () => streamOf(unpack(zip, member)) });
+    if (parts.at(-1)) folder.set(path, { size: member.size, stream: () => streamOf(unpack(member)) });
   }
   return folder;
 }
@@ -73,15 +76,11 @@ async function readDirectory(zip) {
     if (members.length === MAX_FILES)
       throw new UnusableError("has far more files than a bundle; give the bundle.");
     const name = asText(new Uint8Array(directory.buffer, at + 46, short(28)));
-    const member = {
-      name,
-      method: short(10),
-      crc: long(16),
-      packed: long(20),
-      size: long(24),
-      offset: long(42),
-    };
-    members.push(withZip64(member, new DataView(directory.buffer, at + 46 + short(28), short(30))));
+    const header = withZip64(
+      { name, method: short(10), crc: long(16), packed: long(20), size: long(24), offset: long(42) },
+      new DataView(directory.buffer, at + 46 + short(28), short(30)),
+    );
+    members.push({ ...header, bytes: dataOf(zip, header) });
     at += 46 + short(28) + short(30) + short(32);
   }
   return members;
@@ -108,7 +107,7 @@ function findDirectory(zip) {
 
 /**
  * Some programs put even small sizes into Zip64's extra field.
- * @param {Member} member
+ * @param {Header} member
  * @param {DataView} extra
  */
 function withZip64(member, extra) {
@@ -123,19 +122,25 @@ function withZip64(member, extra) {
 }
 
 /**
+ * A member's packed bytes. Its own header must agree with the directory, as programs go by either.
  * @param {ArrayBuffer} zip
- * @param {Member} member
+ * @param {Header} member
  */
-async function* unpack(zip, { name, method, crc, packed, size, offset }) {
+function dataOf(zip, { name, method, packed, offset }) {
+  const header = new DataView(zip, offset, 30);
+  const [nameLength, extraLength] = [header.getUint16(26, true), header.getUint16(28, true)];
+  const agrees =
+    asText(new Uint8Array(zip, offset + 30, nameLength)) === name && header.getUint16(8, true) === method;
+  if (header.getUint32(0, true) !== LOCAL_HEADER || !agrees) throw new UnusableError(DAMAGED);
+  return new Uint8Array(zip, offset + 30 + nameLength + extraLength, packed);
+}
+
+/** @param {Member} member */
+async function* unpack({ method, crc, size, bytes }) {
   if (method !== STORED && method !== DEFLATED) {
     throw new UnusableError("is packed in a way that browsers cannot read; unpack it, and give the folder.");
   }
-  const header = new DataView(zip, offset, 30);
-  const [nameLength, extraLength] = [header.getUint16(26, true), header.getUint16(28, true)];
-  const localName = asText(new Uint8Array(zip, offset + 30, nameLength));
-  if (header.getUint32(0, true) !== LOCAL_HEADER || localName !== name) throw new UnusableError(DAMAGED);
-  const start = offset + 30 + nameLength + extraLength;
-  const data = streamOf(inSlices(new Uint8Array(zip, start, packed)));
+  const data = streamOf(inSlices(bytes));
   const stream = method === STORED ? data : data.pipeThrough(new DecompressionStream("deflate-raw"));
   let [length, sum] = [0, 0];
   for await (const chunk of chunksOf(stream)) {

@@ -520,6 +520,9 @@ _ARRIVAL = {
     "a damaged download": Vector(
         UNUSABLE, "is damaged", lambda study: zipped(study.files.items()).replace(b'"stop"', b'"stoq"')
     ),
+    "a member of two names": Vector(
+        UNUSABLE, "is damaged", lambda study: downloaded(study).replace(b"index.html", b"other.html", 1)
+    ),
     "half a download": Vector(UNUSABLE, "is damaged", lambda study: downloaded(study)[:10_000]),
     "an understated size": Vector(UNUSABLE, "is damaged", understated),
     "a zip bomb": Vector(UNUSABLE, "far more than a bundle", bomb),
