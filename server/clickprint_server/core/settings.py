@@ -48,7 +48,11 @@ def _usable_database(url: str) -> None:
     raise ValidationError("Give an address such as postgresql://clickprint@localhost/clickprint.")
 
 
-_OWN_FOLDER = validate.NoneOf(["", ".", "./"], error="Name a folder of its own, or remove the line.")
+_OWN_FOLDER = [
+    validate.NoneOf(["", ".", "./"], error="Name a folder of its own, or remove the line."),
+    # TOML reads "D:\backups\new" without complaint, as a backspace and a line break.
+    validate.Regexp(r"[^\0-\x1f]*\Z", error="Write a backslash twice."),
+]
 
 
 class SettingsSchema(Table):

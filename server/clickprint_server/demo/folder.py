@@ -94,5 +94,5 @@ class DemoFolder:
         if report.exists():
             copy.parent.mkdir(exist_ok=True)
             copy.write_bytes(report.read_bytes())
-        summary |= {"report": str(copy.relative_to(current_deployment().root))}
+        summary |= {"report": copy.relative_to(current_deployment().root).as_posix()}
         self._summary.write_text(json.dumps(summary), encoding="utf-8")

@@ -1,5 +1,6 @@
 """Starting a study, from the blank starter or from a template."""
 
+import re
 import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -21,6 +22,8 @@ def create_study(slug: str, actor: str, template: str | None = None) -> Study:
         raise RefusedError(
             f"Choose another name than {slug}: up to 40 lower-case letters (a to z), digits and hyphens."
         )
+    if re.fullmatch(r"con|prn|aux|nul|(com|lpt)\d", slug):
+        raise RefusedError(f"Choose another name than {slug}, which no folder can have on Windows.")
     if template and template not in TEMPLATES:
         raise RefusedError(f"There is no template {template}; choose from {', '.join(TEMPLATES)}.")
     with writing():
