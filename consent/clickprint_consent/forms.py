@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -37,6 +38,7 @@ _PLACEHOLDER = re.compile(r"\[\[[^\]]*\]\]|\b(?:TODO|TBD|XXX+)\b")
 _BROKEN_FIELD = re.compile(r"\{\{[^\n}]*\}*")
 
 
+@lru_cache(maxsize=64)
 def form_html(markdown: str) -> str:
     """A form as HTML. Markup in it stays text, and it loads nothing."""
     return str(_MARKDOWN.render(_TAG.sub("", markdown)))

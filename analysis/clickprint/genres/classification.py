@@ -51,7 +51,9 @@ class GenreModel:
             self.families = dict.fromkeys(genres.values(), _OTHER) | self.families | own.families
         self._places = {genre: place for place, genre in enumerate(self.families)}
         self._rules = HostRules(genres)
-        self._classifier = NameClassifier(genres_of_listed_sites() | genres)
+        self._classifier = (
+            NameClassifier(genres_of_listed_sites() | genres) if genres else _built_in_classifier()
+        )
 
     def genres(self, hosts: list[str]) -> list[str]:
         """The genre of each host: from the lists and rules, or else from the classifier."""
@@ -137,6 +139,12 @@ def with_genres(visits: pd.DataFrame) -> pd.DataFrame:
 @cache
 def _built_in() -> GenreModel:
     return GenreModel()
+
+
+@cache
+def _built_in_classifier() -> NameClassifier:
+    """Shared, since it takes a second to train."""
+    return NameClassifier(genres_of_listed_sites())
 
 
 def _hosts(visits: pd.DataFrame) -> pd.Series:

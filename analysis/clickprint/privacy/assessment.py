@@ -19,7 +19,7 @@ from clickprint.privacy.profiles import KINDS, PROFILES, SITE_DETAILS, Profile, 
 from clickprint.privacy.published import Published
 from clickprint.privacy.risk_figures import ProfileRisk, RiskFigures
 from clickprint.privacy.trace import Trace
-from clickprint.privacy.uniqueness import singled_out, unique_by_top_sites
+from clickprint.privacy.uniqueness import draw_visits, singled_out, unique_by_top_sites
 from clickprint.reports.result import Result, analysis
 from clickprint.waves import Waves
 
@@ -134,6 +134,7 @@ def _of_visits(
     labels, step = Labels.of(trace, profile), profile.time_step
     codes, domains, moved = labels.codes, encode(labels.domain)[0], shifted or profile.shift_dates
     knowledge = KNOWLEDGE if in_full else {"hour": KNOWLEDGE["hour"]}
+    drawn = draw_visits(trace, seed)
     row = ProfileRisk(
         profile.name,
         profile.kind,
@@ -143,7 +144,7 @@ def _of_visits(
         match_halves(trace, labels, step, model=in_full or trace.people <= MOST_PEOPLE, seed=seed),
         unique_by_top_sites(trace, domains, seed),
         {
-            known: singled_out(trace, codes, seconds and max(seconds, step), moved, seed)
+            known: singled_out(trace, drawn, codes, seconds and max(seconds, step), moved)
             for known, seconds in knowledge.items()
         },
     )

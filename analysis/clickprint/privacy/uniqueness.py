@@ -1,5 +1,6 @@
 """Two ways in which browsing picks a person out: their top sites, and a few known visits."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -39,20 +40,25 @@ def unique_by_top_sites(trace: Trace, sites: Integers, seed: int = 0) -> list[fl
     ]
 
 
+def draw_visits(trace: Trace, seed: int = 0) -> Integers:
+    """For each trial, the rows of 5 random visits of one person. Somebody with fewer repeats theirs."""
+    rng = np.random.default_rng(seed)
+    targets = np.resize(rng.permutation(trace.people), TRIALS)
+    sizes = np.diff(trace.bounds)[targets]
+    counts = sizes.clip(max=MOST_KNOWN)
+    chosen = np.concatenate([rng.choice(*pair, False) for pair in zip(sizes, counts, strict=True)])
+    places = (counts.cumsum() - counts)[:, None] + np.arange(MOST_KNOWN) % counts[:, None]
+    return np.asarray(trace.bounds[targets, None] + chosen[places])
+
+
 def singled_out(
-    trace: Trace, sites: Integers, precision: int | None, shifted: bool, seed: int = 0
+    trace: Trace, drawn: Integers, sites: Integers, precision: int | None, shifted: bool
 ) -> list[float]:
-    """How often 1 to 5 of a person's visits, drawn at random, fit that person alone.
+    """How often the first 1 to 5 of a trial's ``drawn`` visits fit their person alone.
 
     Each visit is known by its site and, unless ``precision`` is None, its local time to that many seconds.
     Where dates are ``shifted``, a person fits if any one shift by whole weeks lines all the visits up.
     """
-    rng = np.random.default_rng(seed)
-    targets = np.resize(rng.permutation(trace.people), TRIALS)
-    sizes = np.diff(trace.bounds)[targets]
-    drawn = trace.bounds[targets, None] + [
-        np.resize(rng.choice(n, min(n, MOST_KNOWN), False), MOST_KNOWN) for n in sizes
-    ]
 
     def keys_and_weeks(rows: slice | Integers) -> tuple[Integers, Integers]:
         site, second = sites[trace.place[rows]].astype(np.int64), trace.second[rows].astype(np.int64)
@@ -75,7 +81,9 @@ def singled_out(
     firsts, ends = (np.searchsorted(index, _packed(slot, 0, 0)) for slot in (slots, slots + 1))
 
     alone = np.zeros(MOST_KNOWN)
-    for slot, week, first, end in np.stack([slots, weeks, firsts, ends], axis=1).tolist():
+    # In a small study, many trials are the same.
+    trials = Counter(zip(*(map(tuple, each.tolist()) for each in (slots, weeks, firsts, ends)), strict=True))
+    for (slot, week, first, end), count in trials.items():
         # A candidate is a person and a shift: adding a slot and a week to it gives an entry of the index.
         candidates = index[first[0] : end[0]] - _packed(slot[0], 0, week[0])
         if not shifted:
@@ -88,7 +96,7 @@ def singled_out(
                 )
                 candidates = candidates[entries.take(entries.searchsorted(sought), mode="clip") == sought]
             if _person(candidates[0]) == _person(candidates[-1]):
-                alone[known:] += 1
+                alone[known:] += count
                 break
     return [float(share) for share in alone / TRIALS]
 

@@ -6,7 +6,14 @@ import pandas as pd
 import pytest
 
 import clickprint as cp
-from clickprint.genres import FAMILIES, SENSITIVE_KINDS, GenreModel, genres_by_rule, sensitive_sites
+from clickprint.genres import (
+    FAMILIES,
+    SENSITIVE_KINDS,
+    GenreModel,
+    classification,
+    genres_by_rule,
+    sensitive_sites,
+)
 from clickprint.genres.lists import listed_sites, word_lists
 from clickprint.genres.taxonomy import FAMILY_OF
 
@@ -91,6 +98,7 @@ def test_the_classifier_takes_names_that_no_rule_covers_and_admits_doubt():
 
 
 def test_nothing_is_fetched(monkeypatch):
+    classification._built_in_classifier.cache_clear()
     monkeypatch.delattr(socket, "socket")
     monkeypatch.delattr(socket, "getaddrinfo")
     assert GenreModel().classify(pd.DataFrame({"url": ["https://qzvwk.example/a"]}))["genre"][0] == "unknown"
