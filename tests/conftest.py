@@ -22,9 +22,7 @@ settings.load_profile("seeded")
 
 
 def pytest_configure():
-    caches.share_templates()
-    caches.share_statements()
-    caches.compile_routes_lazily()
+    caches.share_between_apps()
 
 
 @pytest.hookimpl(wrapper=True)
@@ -35,7 +33,7 @@ def pytest_collection():
         return (yield)
     finally:
         gc.freeze()
-        gc.set_threshold(20_000)
+        gc.set_threshold(200_000)
         gc.enable()
 
 

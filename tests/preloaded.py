@@ -12,8 +12,7 @@ from clickprint_server.web.participant.preload import warm_up
 from tests import caches
 from tests.rig.studies import make_study
 
-caches.share_templates()
-caches.share_statements()
+caches.share_between_apps()
 with tempfile.TemporaryDirectory() as scratch:
     app = create_app(Deployment.open(make_study(Path(scratch) / "deployment")))
     warm_up(app)

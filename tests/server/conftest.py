@@ -13,6 +13,12 @@ from tests.rig.postgres import programs, running_postgres
 from tests.studies import make_study
 
 
+@pytest.fixture(autouse=True)
+def unrendered_figures(monkeypatch):
+    """Rendering takes most of a small export's time, and the analysis tests and the journeys cover it."""
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)
+
+
 class Clock:
     def __init__(self):
         self.now = system_clock()
