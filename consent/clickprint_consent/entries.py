@@ -25,6 +25,7 @@ class EntryKind(StrEnum):
     STUDY_SUSPENDED = "study_suspended"
     STUDY_RESUMED = "study_resumed"
     STUDY_CLOSED = "study_closed"
+    SETTINGS_CHANGED = "settings_changed"
     CONSENT = "consent"
     ALLOCATION = "allocation"
     RECONSENT_DECLINED = "reconsent_declined"

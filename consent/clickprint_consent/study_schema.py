@@ -427,7 +427,8 @@ class _StudySchema(Table):
     install = about(
         _optional(InstallSection),
         "Extension stores",
-        "Where participants get the extension. Without an address, the welcome page offers it as a download.",
+        "Where participants get the extension. Without an address, that of the study main is used; "
+        "without that, the welcome page offers a download.",
         effect=Effect.AT_ONCE,
     )
 

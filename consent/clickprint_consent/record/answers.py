@@ -125,7 +125,9 @@ class Answers:
 
     @cached_property
     def milestones(self) -> list[Body]:
-        return self.history.of_kind(*MILESTONE_KINDS)
+        """Of the changes to settings, only those to a limit on exports, which no approval covers."""
+        bodies = self.history.of_kind(*MILESTONE_KINDS, EntryKind.SETTINGS_CHANGED)
+        return [body for body in bodies if body.get("limits", True)]
 
     def activity(self, since: int) -> list[tuple[str, int, int]]:
         """For each thing that people did: how many did so since then, and how many ever."""

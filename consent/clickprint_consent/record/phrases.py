@@ -18,6 +18,7 @@ _PHRASES = {
     EntryKind.STUDY_SUSPENDED: "The study was suspended. {reason}",
     EntryKind.STUDY_RESUMED: "The study was resumed.",
     EntryKind.STUDY_CLOSED: "The study was closed.",
+    EntryKind.SETTINGS_CHANGED: "{edited} {new_limits}",
     EntryKind.CONSENT: "Agreed to {form} ({language}){signature}. {ticked}",
     EntryKind.ALLOCATION: "Was allocated at random to the arm {arm}.",
     EntryKind.RECONSENT_DECLINED: "Declined {form}, and stays on the earlier terms.",
@@ -57,7 +58,22 @@ def describe(body: Body) -> str:
     return phrase.format_map(defaultdict(str, body, **_words(body))).strip() if "{" in phrase else phrase
 
 
+def _edits(body: Body) -> dict[str, str]:
+    changed = ", ".join([*body["settings"], *(name for name in body["files"] if name != "study.toml")])
+    limits = (
+        f"exports.{name} went from {old:g} to {new:g}." for name, (old, new) in sorted(body["limits"].items())
+    )
+    return {
+        "edited": f"Saved a change of {changed or 'study.toml'}."
+        if body["files"]
+        else "The study file was edited by hand.",
+        "new_limits": " ".join(limits),
+    }
+
+
 def _words(body: Body) -> dict[str, str]:
+    if body["kind"] == EntryKind.SETTINGS_CHANGED:
+        return _edits(body)
     count = len(body.get("participants", ()))
     return {
         "decision": "exemption" if body.get("exempt") else "approval",

@@ -51,7 +51,7 @@ def currency_conflict(study: Study) -> str | None:
         return None
     return (
         f"The study {study.id} has paid in {paid_in}, so it cannot change to {written}; "
-        f'write currency = "{paid_in}" under [payments] in study.toml. Nothing more is paid until then.'
+        f'write currency = "{paid_in}" in its settings. Nothing more is paid until then.'
     )
 
 

@@ -18,6 +18,7 @@ from clickprint_server.core import clock
 from clickprint_server.core.errors import RefusedError
 from clickprint_server.core.settings import current_deployment
 from clickprint_server.services.consent import grants, log
+from clickprint_server.services.studies.changes import log_changes
 from clickprint_server.services.studies.files import keep_files
 from clickprint_server.services.studies.policies import freeze_policy, stored_policy
 from clickprint_server.storage.database import db, writing
@@ -70,7 +71,8 @@ def read_folder(folder: Path) -> StudyFile:
     return read_study(folder)
 
 
-def sync_study(file: StudyFile) -> None:
+def sync_study(file: StudyFile, actor: str = log.SYSTEM, saved: Sequence[str] = ()) -> None:
+    """``saved`` names the files that ``actor`` is saving. Without it, they are as they were found."""
     from clickprint_consent.forms import shortcomings
 
     earlier = _policies_so_far(file.slug)
@@ -79,6 +81,8 @@ def sync_study(file: StudyFile) -> None:
     terms = consent_terms.freeze(file, policy)
     digest = consent_terms.digest(terms)
     with writing():
+        if known := db.session.get(Study, file.slug):
+            log_changes(file.slug, known.settings, file.settings, actor, saved)
         study = db.session.merge(Study(id=file.slug, settings=file.settings))
         newest = latest_version(study)
         if newest is None or newest.digest != digest:
