@@ -177,18 +177,18 @@ def members(file: File, stack: ExitStack) -> list[File]:
     return [File(path, store, file.in_memory) for path in inside]
 
 
-def unpacks_beyond(file: File, most_bytes: int) -> bool:
-    """Whether a file is larger than this once it is decompressed, with each zip in it, such as a workbook."""
-    waiting = [file]
-    # What is damaged is left to its reader, which names the cause.
+def unpacked_size(file: File, most_bytes: int) -> int:
+    """The bytes in each layer of a file, such as a workbook in a zip. Counting stops past ``most_bytes``."""
+    waiting, size = [file], 0
     with ExitStack() as stack:
-        while waiting and most_bytes >= 0:
+        while waiting and size <= most_bytes:
+            # What is damaged is left to its reader, which names the cause.
             with suppress(*DAMAGE, OSError, InputError), (file := waiting.pop()).open() as opened:
-                content = opened.read(most_bytes + 1)
-                most_bytes -= len(content)
+                content = opened.read(most_bytes - size + 1)
+                size += len(content)
                 if content.startswith(b"PK") or ARCHIVE.search(file.path.name):
                     waiting += members(File.of_bytes("inner.zip", content), stack)
-    return most_bytes < 0
+    return size
 
 
 @contextmanager

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from clickprint_consent.entries import EntryKind
 from clickprint_server.services.consent import grants, log
+from clickprint_server.services.jobs.queue import discard_uploads
 from clickprint_server.services.monitoring import coverage
 from clickprint_server.services.retention_dates import announcements, schedule
 from clickprint_server.services.retention_dates.contact import remember_contact
@@ -64,6 +65,7 @@ def apply_expiry(record: journal.Record) -> None:
     ).all()
     if not people:
         return
+    discard_uploads(people[0].study, "Some of the study's data reached its retention date")
     ids = sorted(person.id for person in people)
     if what == "consent":
         log.remove_bodies(record["study"], ids, record["actor"], at)

@@ -4,7 +4,8 @@ A worker has many threads, and a request waits for its body in one of them at no
 then does it take one of the few turns in the application, which bound memory and database connections.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from io import BytesIO
 from queue import SimpleQueue
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
@@ -17,6 +18,7 @@ SILENCE_SECONDS = 20
 """How long a connection may stall in the middle of a request or an answer."""
 
 _TURNS = 4
+_QUEUE = "clickprint.turns"
 
 
 def reading_bodies_first(served: WSGIApplication) -> WSGIApplication:
@@ -27,7 +29,7 @@ def reading_bodies_first(served: WSGIApplication) -> WSGIApplication:
 
     def serve(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         stated = int(environ.get("CONTENT_LENGTH") or 0)
-        # A body that states too great a length is refused unread; one without is read just past the limit.
+        # A body that states too great a length is left unread; one without is read just past the limit.
         if stated <= MAX_BODY_BYTES:
             try:
                 body = environ["wsgi.input"].read(MAX_BODY_BYTES + 2)
@@ -39,6 +41,7 @@ def reading_bodies_first(served: WSGIApplication) -> WSGIApplication:
                 )
                 return []
             environ["wsgi.input"] = BytesIO(body)
+        environ[_QUEUE] = turns
         turn = turns.get()
         try:
             return served(environ, start_response)
@@ -46,3 +49,14 @@ def reading_bodies_first(served: WSGIApplication) -> WSGIApplication:
             turns.put(turn)
 
     return serve
+
+
+@contextmanager
+def out_of_turn(environ: WSGIEnvironment) -> Iterator[None]:
+    """Lend a request's turn to others, while it waits for a body that was too large to be read first."""
+    turns: SimpleQueue[int] = environ.get(_QUEUE) or SimpleQueue()
+    turns.put(0)
+    try:
+        yield
+    finally:
+        turns.get()

@@ -43,6 +43,9 @@ class Form:
     """Whether it is carried out each time and in any state; or else for which values of ``by``."""
     signs_in: bool = False
     """Whether its fields or its address say whom it is for, whoever is signed in."""
+    file_bytes: int = 0
+    too_large: str = ""
+    """How large its files may be in all, if the usual limit is too small, and what is said past that."""
 
     def digests(self) -> dict[str, str]:
         if self.state is None:

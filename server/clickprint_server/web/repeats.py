@@ -60,7 +60,7 @@ class Sending:
     def __init__(self, secret: str, drawn_for: str, state: Callable[[], str | None], by_fields: bool) -> None:
         self._drawn_for, self._state = drawn_for, state
         filled_in = sorted(item for item in request.form.lists() if item[0] not in ("csrf_token", "stamp"))
-        self._fields = hashlib.sha256(ascii(filled_in).encode()).hexdigest()
+        self._fields = hashlib.sha256(ascii([filled_in, _files()]).encode()).hexdigest()
         place = ascii([session.get("csrf_token"), request.full_path, by_fields and self._fields])
         key = hmac.digest(secret.encode(), place.encode(), "sha256")
         self._cipher, self._name = Cipher(key), hashlib.sha256(key).hexdigest()
@@ -131,6 +131,15 @@ def begin(secret: str, drawn_for: str, state: Callable[[], str | None], *, by_fi
     """``by_fields`` is for a form whose fields are credentials, where other fields make another form."""
     sending = request.environ[_SENDING] = Sending(secret, drawn_for, state, by_fields)
     return sending
+
+
+def _files() -> list[tuple[str, str | None, str]]:
+    """Each file's field, name and digest. A corrected file under the same name makes another form."""
+    files = []
+    for field, file in request.files.items(multi=True):
+        files.append((field, file.filename, hashlib.sha256(file.read()).hexdigest()))
+        file.seek(0)
+    return files
 
 
 def _change_session(changes: dict[str, Any]) -> None:

@@ -21,6 +21,7 @@ from clickprint_server.web import (
     links,
     middleware,
     repeats,
+    uploads,
 )
 from clickprint_server.web.api import batches, devices, protocol
 from clickprint_server.web.api.protocol import MAX_BODY_BYTES, is_api_request
@@ -91,12 +92,15 @@ def init_app(app: Flask) -> None:
         # Reading a consent form with care can take longer than any limit.
         WTF_CSRF_TIME_LIMIT=None,
     )
+    app.request_class = uploads.InMemoryRequest
     csrf = CSRFProtect(app)
 
     @app.before_request
     def guard() -> ResponseReturnValue | None:
         if is_api_request():
             return access.enforce()
+        if refusal := uploads.receive():
+            return refusal
         try:
             csrf.protect()
         except CSRFError:

@@ -11,7 +11,7 @@ import pyreadstat
 import pytest
 
 import clickprint as cp
-from clickprint.reading.archives import File, unpacks_beyond
+from clickprint.reading.archives import File, unpacked_size
 from clickprint.reading.surveys import read_surveys
 from tests.analysis.reading.test_cases import CASES, prepared
 
@@ -160,4 +160,4 @@ def test_what_a_file_unpacks_to_is_measured_through_each_layer(tmp_path):
     (tmp_path / "in" / "a.csv.gz").write_bytes(gzip.compress(b"1," * 50_000))
     shutil.make_archive(tmp_path / "a", "zip", tmp_path / "in")
     file = File.of_bytes("a.xlsx", (tmp_path / "a.zip").read_bytes())
-    assert (unpacks_beyond(file, 100_000), unpacks_beyond(file, 110_000)) == (True, False)
+    assert (unpacked_size(file, 50_000), unpacked_size(file, 10**6) // 1000) == (50_001, 100)

@@ -1,13 +1,15 @@
 """Exporting a study: from the store, through a profile, into a folder and the register."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from clickprint.privacy.ceiling import refusal
 from clickprint.privacy.documents import missing_in_words, summary
-from clickprint.privacy.files import Folder, fingerprint
+from clickprint.privacy.files import Files, Folder, fingerprint
 from clickprint.privacy.folder import MANIFEST, publish, staging
 from clickprint.privacy.package import Progress, write_package
 from clickprint.privacy.profiles import Profile
@@ -29,8 +31,8 @@ from clickprint_server.services.retention_dates.schedule import refuse_overdue
 from clickprint_server.services.studies.versions import sync_studies
 from clickprint_server.services.surveys import tokens
 from clickprint_server.storage.database import writing
-from clickprint_server.storage.job_results import jobs_folder
 from clickprint_server.storage.keys import MissingKeyError
+from clickprint_server.storage.sealed_files import SealedFiles
 from clickprint_server.storage.tables.studies import Study
 
 ATTEMPTS = 3
@@ -55,7 +57,7 @@ class _OvertakenError(Exception):
 
 def export_study(
     study: Study,
-    out: Path,
+    out: Path | SealedFiles,
     actor: str,
     *,
     profile: str | None = None,
@@ -65,6 +67,7 @@ def export_study(
     group: str | None = None,
     rehearsal: bool = False,
     survey: SurveyFile | None = None,
+    by_token: bool = False,
     gap: str | None = None,
     stata: bool = False,
     without: Collection[str] = (),
@@ -73,6 +76,7 @@ def export_study(
     """Write an export into a new or empty folder, and register it. Without a recipient it is the team's own.
 
     ``changes`` are settings of the profile, such as ``epsilon``.
+    ``by_token`` joins surveys by their tokens alone, for somebody who may not link browsing to any other id.
     Uploads carry on meanwhile. ``progress`` is called with the share that is done and the name of the step.
     People in ``without`` are left out and counted as missing, like those whose data is damaged.
     """
@@ -84,7 +88,7 @@ def export_study(
     audience = Audience(rehearsal, groups, kind_of(chosen))
     report = progress or (lambda *_: None)
     job = _Job(
-        study, Path(out), actor, chosen, purpose, recipient, audience, survey, gap, bool(stata), report
+        study, out, actor, chosen, purpose, recipient, audience, survey, by_token, gap, bool(stata), report
     )
     for _ in range(ATTEMPTS):
         try:
@@ -99,13 +103,14 @@ def export_study(
 @dataclass(frozen=True)
 class _Job:
     study: Study
-    out: Path
+    out: Path | SealedFiles
     actor: str
     profile: Profile
     purpose: str
     recipient: str | None
     audience: Audience
     survey: SurveyFile | None
+    by_token: bool
     gap: str | None
     stata: bool
     progress: Progress
@@ -126,9 +131,9 @@ class _Job:
         release = Release(
             self.profile, draw_pseudonyms(selection.grants), gap=self.gap, waves=waves, roster=roster
         )
-        with staging(self.out) as hidden:
+        with self._staged() as (files, finish):
             try:
-                manifest = self._write(hidden, selection, release, missing)
+                manifest = self._write(files, selection, release, missing)
             except MissingKeyError:
                 self._check(selection)
                 raise
@@ -137,7 +142,7 @@ class _Job:
             entry = {name: manifest[name] for name in _REGISTERED}
             entry |= {
                 "study_id": self.study.id,
-                "manifest_hash": fingerprint(Folder(hidden), MANIFEST)["sha256"],
+                "manifest_hash": fingerprint(files, MANIFEST)["sha256"],
             }
             pseudonyms = {} if self.profile.aggregate else release.pseudonyms
             # Under the lock, an erasure comes either before this check or after the register's entry.
@@ -147,8 +152,19 @@ class _Job:
                 if withheld(selection.grants):
                     raise _OvertakenError
                 self._register({person: pseudonyms.get(person) for person in release.members}, entry)
-                publish(hidden)
-        return Exported(manifest["id"], self.out, manifest, list(self._remarks(selection, missing)))
+                finish()
+        folder = Path(manifest["id"] if isinstance(self.out, SealedFiles) else self.out)
+        return Exported(manifest["id"], folder, manifest, list(self._remarks(selection, missing)))
+
+    @contextmanager
+    def _staged(self) -> Iterator[tuple[Files, Callable[[], None]]]:
+        """Where to write one attempt, and how to make it the result."""
+        if isinstance(self.out, SealedFiles):
+            self.out.clear()
+            yield self.out, lambda: None
+        else:
+            with staging(Path(self.out)) as hidden:
+                yield Folder(hidden), partial(publish, hidden)
 
     def _register(self, pseudonyms: Mapping[str, str | None], entry: dict[str, Any]) -> None:
         """Under the lock, so that two public exports at once cannot both spend the last of the budget."""
@@ -170,12 +186,11 @@ class _Job:
             yield "The figures are exact, for the study team. For anybody else, name a recipient."
         if selection.declined:
             yield f"People left out, for want of consent to this sharing: {selection.declined:,}."
-        out = self.out.resolve()
-        if out.is_relative_to(current_deployment().root) and not out.is_relative_to(jobs_folder()):
+        if isinstance(self.out, Path) and self.out.resolve().is_relative_to(current_deployment().root):
             yield "It lies in the deployment folder, so it is deleted when anybody in it is erased."
 
     def _write(
-        self, hidden: Path, selection: Selection, release: Release, missing: Missing
+        self, files: Files, selection: Selection, release: Release, missing: Missing
     ) -> dict[str, Any]:
         about: dict[str, Any] = {
             "id": fresh_name("x"),
@@ -196,12 +211,13 @@ class _Job:
             # Damaged batches are known only once they have been read.
             about["missing"] = missing.counts()
 
+        only_tokens = partial(tokens.owners_of, self.study) if self.by_token else None
         return write_package(
-            Folder(hidden),
+            files,
             release,
             pieces(),
             about,
-            survey=self.survey.join(self._owners) if self.survey else None,
+            survey=self.survey.join(self._owners, only_tokens) if self.survey else None,
             stata=self.stata,
             compared=settings.profiles_of(self.study).values(),
             progress=lambda share, step: self.progress(0.6 + 0.4 * share, step),

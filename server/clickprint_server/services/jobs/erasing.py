@@ -10,6 +10,7 @@ MOST_RESTARTS = 10
 
 
 def forget(participant: Participant) -> None:
+    queue.discard_uploads(participant.study, "A participant's data was erased meanwhile")
     _discard(_run_since(participant, participant.enrolled_at), participant, "was erased")
 
 
@@ -29,7 +30,11 @@ def forget_choice(participant: Participant, name: str) -> None:
 
 def remaining(participant: Participant) -> list[str]:
     erased_at, jobs = participant.withdrawn_at or 0, _run_since(participant, participant.enrolled_at)
-    return [f"the result of job {job.id}" for job in jobs if (job.started_at or 0) < erased_at]
+    return [f"the result of job {job.id}" for job in jobs if (job.started_at or 0) < erased_at] + [
+        f"the uploads of job {job.id}"
+        for job in queue.jobs_of(participant.study)
+        if job.holds_uploads and job.created_at < erased_at
+    ]
 
 
 def _discard(jobs: Iterable[Job], participant: Participant, what: str) -> None:

@@ -11,7 +11,7 @@ from clickprint_server.core import clock
 from clickprint_server.core.errors import RefusedError
 from clickprint_server.core.files import locked
 from clickprint_server.services.jobs import queue
-from clickprint_server.storage import job_results
+from clickprint_server.storage import job_results, job_uploads
 from clickprint_server.storage.database import db, writing
 from clickprint_server.storage.keys import MissingKeyError, current_keys
 from clickprint_server.storage.tables.jobs import Job, State
@@ -59,6 +59,7 @@ def _run(job: Job) -> None:
                 recognisability.store(job.study, outcomes)
             job.state, job.percent, job.message, job.finished_at = State.DONE, 100, "", clock.now()
             job.restarted_by = None
+            job_uploads.remove(job.id)
     except Exception as error:
         db.session.rollback()
         _abandon(job, error)

@@ -1,22 +1,26 @@
 """What each kind of job does. It leaves its files in the job's folder, encrypted."""
 
+import os
 import secrets
 import shutil
 import zipfile
 from collections.abc import Callable
-from typing import Any
+from typing import Any, BinaryIO
 
 import pandas as pd
 
 import clickprint as cp
 from clickprint import caveats
 from clickprint_consent.entries import EntryKind
+from clickprint_server.core import clock
 from clickprint_server.services.browsing.study import study_visits
 from clickprint_server.services.consent import log
 from clickprint_server.services.exports.exporting import export_study
 from clickprint_server.services.exports.register import participants_in
 from clickprint_server.services.jobs import queue, settings
+from clickprint_server.services.jobs.uploads import Uploads
 from clickprint_server.services.recognisability import Outcome, measure
+from clickprint_server.storage.sealed_files import SealedFiles
 from clickprint_server.storage.tables.jobs import EXPORT, Job
 
 Progress = Callable[[float, str], None]
@@ -34,7 +38,8 @@ _OF_RECOGNITION = ("search", "attribute")
 def carry_out(job: Job, progress: Progress) -> dict[str, Outcome] | None:
     """Do the work. An analysis of who is recognised also gives each person's own outcome."""
     if job.kind == EXPORT:
-        _export(job, progress)
+        with SealedFiles(job.folder) as files:
+            _export(job, files, progress)
         return None
     progress(0.05, "Reading the store")
     log.append(job.study_id, EntryKind.DATA_ACCESS, job.actor, what=f"the analysis “{job.kind}”")
@@ -74,13 +79,17 @@ def _without_ids(visits: pd.DataFrame) -> pd.DataFrame:
     return renamed.sort_values("participant", kind="stable", ignore_index=True)
 
 
-def _export(job: Job, progress: Progress) -> None:
-    out = job.folder / "export"
+def _export(job: Job, out: SealedFiles, progress: Progress) -> None:
+    notes: list[str] = []
+    uploads, options = Uploads.of(job), settings.arguments(job)
+    options["changes"] = options.get("changes", {}) | uploads.profile_changes(notes.append)
+    options.pop("uploads", None)
     exported = export_study(
         job.study,
         out,
         job.actor,
-        **settings.arguments(job),
+        **options,
+        survey=uploads.survey(notes.append),
         without=job.left_out,
         progress=lambda share, step: progress(0.9 * share, step),
     )
@@ -90,11 +99,24 @@ def _export(job: Job, progress: Progress) -> None:
     progress(0.9, "Packing the files")
     with (
         job.archive.writer() as file,
-        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+        zipfile.ZipFile(file, "w") as archive,
     ):
-        for path in sorted(out.iterdir()):
-            archive.write(path, f"{exported.id}/{path.name}")
-    if (out / "risk.html").exists():
-        job.report.write_bytes((out / "risk.html").read_bytes())
-    job.summary.write_bytes(str(exported).replace(str(out), exported.id).encode())
-    shutil.rmtree(out)
+        for name in out.names():
+            with (
+                out.open(name) as source,
+                archive.open(_entry(f"{exported.id}/{name}", source), "w") as target,
+            ):
+                shutil.copyfileobj(source, target)
+    if "risk.html" in out.names():
+        with out.open("risk.html") as report:
+            job.report.write_bytes(report.read())
+    job.summary.write_bytes("\n".join([str(exported), *dict.fromkeys(notes)]).encode())
+
+
+def _entry(name: str, content: BinaryIO) -> zipfile.ZipInfo:
+    """Its size decides whether it needs Zip64, which some programs cannot open."""
+    entry = zipfile.ZipInfo(name, clock.as_datetime(clock.now()).timetuple()[:6])
+    entry.file_size, entry.compress_type = content.seek(0, os.SEEK_END), zipfile.ZIP_DEFLATED
+    entry._compresslevel = 1  # type: ignore[attr-defined]  # public only from Python 3.13
+    content.seek(0)
+    return entry

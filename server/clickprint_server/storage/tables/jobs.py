@@ -66,6 +66,10 @@ class Job(Model):
         return self.state in (State.WAITING, State.RUNNING)
 
     @property
+    def holds_uploads(self) -> bool:
+        return self.under_way and "uploads" in self.options
+
+    @property
     def folder(self) -> Path:
         return job_results.jobs_folder() / self.id
 

@@ -7,19 +7,29 @@ from typing import Any
 from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from clickprint.errors import InputError
 from clickprint_consent.entries import EntryKind
 from clickprint_server.core.errors import RefusedError
 from clickprint_server.services.consent import log
-from clickprint_server.services.jobs import queue, settings
+from clickprint_server.services.jobs import queue, settings, uploads
 from clickprint_server.services.jobs.charts import newest_chart
 from clickprint_server.services.recruiting.admission import in_rehearsal
 from clickprint_server.storage.job_results import Result
 from clickprint_server.storage.tables.jobs import ANALYSES, EXPORT, Job, State
 from clickprint_server.web import downloads
-from clickprint_server.web.access import CONSOLE, Permission, current_study, in_study, requires, staff_actor
+from clickprint_server.web.access import (
+    CONSOLE,
+    Permission,
+    can,
+    current_study,
+    in_study,
+    requires,
+    staff_actor,
+)
 from clickprint_server.web.forms import form
 from clickprint_server.web.paging import requested_page
 from clickprint_server.web.participant.words import PROFILE_NAMES
+from clickprint_server.web.uploads import chosen_files
 
 blueprint = Blueprint("jobs", __name__)
 
@@ -27,6 +37,8 @@ blueprint = Blueprint("jobs", __name__)
 _REPORT_POLICY = (
     "default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'; sandbox"
 )
+_SURVEY_FIELDS = ("survey", "survey-2", "survey-3", "survey-4")
+"""Each takes any number of files that share a column of ids and an encoding."""
 
 
 @blueprint.get(f"{CONSOLE}/jobs")
@@ -35,9 +47,14 @@ def overview() -> ResponseReturnValue:
     return _overview()
 
 
-def _refused(refusal: RefusedError) -> ResponseReturnValue:
+def _refused(refusal: RefusedError | InputError) -> ResponseReturnValue:
     """The forms again, as they were filled in."""
     flash(str(refusal), "error")
+    if names := [name for field in request.files for name, _ in chosen_files(field)]:
+        flash(
+            f"Your files were not kept. Choose them again: {', '.join(names[: uploads.MOST_SURVEYS])}.",
+            "warn",
+        )
     return _overview(), 400
 
 
@@ -52,6 +69,9 @@ def _overview() -> str:
         page=requested_page(len(jobs), 20),
         analyses=ANALYSES,
         settings=settings.SETTINGS,
+        survey_fields=_SURVEY_FIELDS,
+        encodings=uploads.ENCODINGS,
+        most_bytes=uploads.MOST_BYTES,
         profiles=profile_names(study),
         profile_words=PROFILE_NAMES,
         rehearsal=in_rehearsal(study),
@@ -72,6 +92,7 @@ def analyse() -> ResponseReturnValue:
 
 @blueprint.post(f"{CONSOLE}/jobs/exports")
 @requires(Permission.ANALYSE)
+@form(file_bytes=uploads.MOST_BYTES, too_large=uploads.TOO_LARGE)
 def export() -> ResponseReturnValue:
     from clickprint_server.services.exports.requests import checked_profile
 
@@ -82,12 +103,40 @@ def export() -> ResponseReturnValue:
     options: dict[str, Any] = {"purpose": purpose, "recipient": recipient or None, "group": group or None}
     try:
         chosen = settings.read(EXPORT, request.form.to_dict(flat=False))
-        changes = settings.profile_changes(chosen)
+        given = _uploads()
+        given.check_request()
+        changes = settings.profile_changes(chosen) | given.profile_changes(_ignore)
         profile = checked_profile(study, name, **options, changes=changes, rehearsal=rehearsal)
-    except RefusedError as refusal:
+        given = given.checked_surveys(profile, _ignore)
+    except (RefusedError, InputError) as refusal:
         return _refused(refusal)
     options |= chosen | {"profile": profile.name, "rehearsal": rehearsal}
-    return _to_page_of(queue.submit(study, EXPORT, staff_actor(), **options))
+    if given.files:
+        # Joining by a panel id would show whose browsing is whose, which an analyst must not learn.
+        options |= {"uploads": given.described(), "by_token": not can("COORDINATE")}
+    contents = [upload.content for upload in given.files]
+    return _to_page_of(queue.submit(study, EXPORT, staff_actor(), contents, **options))
+
+
+def _uploads() -> uploads.Uploads:
+    def typed(name: str) -> str:
+        return request.form.get(name, "").strip()
+
+    surveys = [
+        uploads.Upload(
+            *file, typed(f"{field}-id") or typed("survey-id"), typed(f"{field}-encoding") or "utf-8"
+        )
+        for field in _SURVEY_FIELDS
+        for file in chosen_files(field)
+    ]
+    columns = [line.strip() for line in typed("survey-columns").splitlines() if line.strip()]
+    return uploads.Uploads(
+        surveys, columns, next((uploads.Upload(*file) for file in chosen_files("classes")), None)
+    )
+
+
+def _ignore(_note: str) -> None:
+    """What is worth knowing about a file is said with the job's result."""
 
 
 @blueprint.get(f"{CONSOLE}/jobs/<job_id>")
