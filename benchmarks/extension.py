@@ -23,7 +23,8 @@ from tests.browser import drivers
 from tests.browser.collected import extension_for, stored_events
 from tests.browser.participant import Participant
 from tests.browser.web import small_web
-from tests.studies import make_study, serving, wait_for
+from tests.rig.processes import wait_for
+from tests.rig.studies import make_study, serving
 
 ROUNDS = 10
 UNTHROTTLED: dict[str, dict[str, Any]] = {
