@@ -7,14 +7,16 @@ from pathlib import Path
 import click
 
 from clickprint.commands.output import json_option
+from clickprint.system import quoted
 from clickprint_server.commands.options import dir_option, template_option
 from clickprint_server.commands.steps import remaining_steps
 from clickprint_server.core.settings import DEFAULT_PORT, Deployment, current_deployment
 from clickprint_server.operations import doctor as checks
 from clickprint_server.operations.creation import FIRST_STUDY, create_deployment
 from clickprint_server.operations.opening import connected, require_posix
+from clickprint_server.services.staff import administrators
 from clickprint_server.services.studies.versions import all_studies
-from clickprint_server.web.links import join_url
+from clickprint_server.web.links import join_url, setup_url
 
 _COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
 _host_option = click.option(
@@ -32,7 +34,25 @@ _host_option = click.option(
 def init(folder: Path, template: str | None) -> None:
     """Write a new deployment folder, with a starter study and fresh secrets."""
     create_deployment(folder, template=template)
-    click.echo(f"Created {folder}. {remaining_steps(folder, FIRST_STUDY)}")
+    click.echo(
+        f"Created {folder}. Start the collector, open the link that it prints, and go on in your browser:\n"
+        f"  clickprint serve --dir {quoted(folder)}\n"
+        f"Real participants also need --public-url.\n\n"
+        f"The same can be done from a terminal. {remaining_steps(folder, FIRST_STUDY)}"
+    )
+
+
+def _announce() -> None:
+    origin = current_deployment().origin
+    click.echo(f"Serving at {origin}")
+    for study in all_studies():
+        click.echo(f"Join link for {study.id}: {join_url(study)}")
+    if not administrators.has_accounts():
+        click.echo(f"Make the administrator's account here. The link works once:\n  {setup_url()}")
+        return
+    click.echo(f"Console: {origin}/console")
+    if not administrators.administrators():
+        click.echo("Nobody can create studies there until you run `clickprint staff appoint NAME`.")
 
 
 @click.command()
@@ -46,13 +66,8 @@ def serve(folder: Path, host: str, port: int, public_url: str | None, workers: i
     require_posix()
     from clickprint_server.operations import serve as serving
 
-    def announce() -> None:
-        click.echo(f"Serving at {current_deployment().origin}")
-        for study in all_studies():
-            click.echo(f"Join link for {study.id}: {join_url(study)}")
-
     serving.serve(
-        folder, serving.listen(host, port), public_url=public_url, workers=workers, announce=announce
+        folder, serving.listen(host, port), public_url=public_url, workers=workers, announce=_announce
     )
 
 

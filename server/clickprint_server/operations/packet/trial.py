@@ -33,6 +33,8 @@ class Sandbox:
         KeyStore(self._deployment.keys_dir).initialise()
         self._original, self._numbers, self.ahead = original, count(1), 0
         self.app = create_app(self._deployment, clock=lambda: clock.system_clock() + self.ahead)
+        # Without the middleware, which would put these requests in a running collector's log and metrics.
+        del self.app.wsgi_app
         # A page that fails must not just be missing from the packet.
         self.app.config["PROPAGATE_EXCEPTIONS"] = True
 
