@@ -38,7 +38,7 @@ def wording_schema() -> Schema:
 @cache
 def known_languages() -> dict[str, str]:
     """The English name of each language that has a two-letter code, in the order of the names."""
-    names = Locale("en").languages
+    names = {str(code): str(name) for code, name in Locale("en").languages.items()}
     codes = (code for code in names if len(code) == 2 and localedata.exists(code))
     return {code: names[code] for code in sorted(codes, key=names.__getitem__)}
 

@@ -21,12 +21,12 @@ def log_changes(
 
 def _settings(settings: Mapping[str, Any]) -> dict[str, Any]:
     """By names such as ``capture.titles``. A list of tables counts as one."""
-    named = {}
+    named: dict[str, Any] = {}
     for section, values in settings.items():
-        is_table = isinstance(values, Mapping)
-        named |= (
-            {f"{section}.{name}": value for name, value in values.items()} if is_table else {section: values}
-        )
+        if isinstance(values, Mapping):
+            named |= {f"{section}.{name}": value for name, value in values.items()}
+        else:
+            named[section] = values
     return named
 
 
