@@ -19,6 +19,7 @@ _MAYBE_NOT_CANONICAL = re.compile(rb"[:,\[]-?(?:\d+[.e]|\d{16})")
 class EntryKind(StrEnum):
     STUDY_CREATED = "study_created"
     PACKET = "packet"
+    EXTENSION_BUILT = "extension_built"
     VERSION_APPROVED = "version_approved"
     VERSION_ACTIVATED = "version_activated"
     APPROVAL_RENEWED = "approval_renewed"

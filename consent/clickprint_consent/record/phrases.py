@@ -12,6 +12,7 @@ MOST_LISTED = 10
 _PHRASES = {
     EntryKind.STUDY_CREATED: "The study was created.",
     EntryKind.PACKET: "A packet for the board was written from {form}.",
+    EntryKind.EXTENSION_BUILT: "The extension was built for {origin}, as version {build}.",
     EntryKind.VERSION_APPROVED: "Recorded the {decision} of {form}: {protocol}, from {on} {expiry}.",
     EntryKind.VERSION_ACTIVATED: "Activated {form}.",
     EntryKind.APPROVAL_RENEWED: "The approval was renewed on {on}, {expiry}.",

@@ -5,9 +5,9 @@ from pathlib import Path
 import click
 
 from clickprint_extension.build import collector_origin
-from clickprint_server.commands.options import in_deployment
+from clickprint_server.commands.options import command_actor, in_deployment
 from clickprint_server.core.settings import current_deployment
-from clickprint_server.services.devices.builds import build_extension
+from clickprint_server.services.devices.builds import LAB_STUDY, build_extension
 from clickprint_server.services.studies.versions import pick_study, sync_studies
 
 
@@ -33,12 +33,15 @@ def build(slug: str | None, out: Path, public_url: str | None, version: str | No
     if slug:
         sync_studies(only=slug)
     origin = collector_origin(public_url or current_deployment().origin)
-    built = build_extension(pick_study(slug) if slug else None, out, origin=origin, version=version)
+    study = pick_study(slug) if slug else None
+    built = build_extension(study, out, origin=origin, version=version, actor=command_actor())
     click.echo(
         f"Built version {built.version} for {origin}\n"
         f"  Chrome, Edge:  chrome://extensions, Developer mode, Load unpacked: {built.chromium}\n"
         f"  Firefox:       about:debugging, This Firefox, Load Temporary Add-on: {built.firefox_zip}\n"
         f"  Stores:        {built.chromium_zip} and {built.firefox_zip}, with the texts in {built.store}"
     )
+    if study and study.id != LAB_STUDY and not study.own_extension:
+        click.echo("This is a separate extension. Without --study, one build serves every study.")
     if origin.startswith("http:"):
         click.echo("This build works on this computer only. For others, give --public-url https://…")

@@ -17,7 +17,7 @@ def remaining_steps(folder: Path, slug: str = "main") -> str:
   4. Record its approval (--exempt for an exemption), and open enrolment.
        clickprint study approve {where} --protocol NUMBER --expires YYYY-MM-DD
        clickprint study activate {where}
-  5. Build the extension for the stores, once settings.toml has the public address.
-       clickprint extension build {where} --out extension-build
+  5. Build the extension for the stores, once settings.toml has the public address. It serves every study.
+       clickprint extension build --dir {quoted(folder)} --out extension-build
   6. Make an account for the console, where you recruit, monitor, pay and invite your auditor.
        clickprint staff add NAME --role administrator {where}"""

@@ -36,7 +36,7 @@ INTENDED = [
     (rf"{STUDY}/register", {"administrator", "analyst", "auditor"}),
     (rf"{STUDY}/audit", {"administrator", "auditor"}),
     (r"/console(/account|/sign-out)?$", STAFF),
-    (r"/console/new-study$", {"the deployment's administrator"}),
+    (r"/console/(new-study|extension)$", {"the deployment's administrator"}),
     (r"/console/(sign-in$|(password|join|demo|setup)/<token>$)", EVERYBODY),
     (r"/pair/<participant_id>$", {"participant"}),
     (r"/(me|welcome|pair)(/|$)", PARTICIPANTS),

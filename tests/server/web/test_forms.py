@@ -219,6 +219,7 @@ def walk_the_staff(walk, app, clock):
     )
 
     walk.stranger = None
+    walk(first, "/console/extension", second_tab=AGAIN)
     walk(first, "/console/new-study", second_tab=SAME, name="second", template="experiment")
     with app.app_context():
         link = accounts.password_link(accounts.account_named("staff"))

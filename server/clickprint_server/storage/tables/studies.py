@@ -26,6 +26,8 @@ class Study(Model):
     """``study.toml`` as last read. What participants agree to is in a version, never here."""
     simulated: Mapped[bool] = mapped_column(default=False)
     """The demo's study."""
+    own_extension: Mapped[bool] = mapped_column(default=False, server_default=sa.false())
+    """It began in format 1, so its participants' extension has another id than the lab's."""
     ends_at: Mapped[int | None]
     """The active version's end, or the moment of closing."""
     closed_at: Mapped[int | None]

@@ -14,6 +14,7 @@ from clickprint_consent.terms import wrong_answers
 from clickprint_server.core import clock
 from clickprint_server.core.errors import RefusedError
 from clickprint_server.services.consent import log
+from clickprint_server.services.devices.builds import store_addresses
 from clickprint_server.services.devices.pairing import devices_of
 from clickprint_server.services.participants import amendments, codes
 from clickprint_server.services.participants.enrolment import Agreement, enrol
@@ -74,6 +75,7 @@ def welcome() -> ResponseReturnValue:
     return render_template(
         "participants/welcome.html",
         recovery_code=session.get("recovery_code"),
+        stores=store_addresses(participant.study),
         may_record=participant.status(clock.now()) == Status.ACTIVE,
         connected=any(device.token_hash for device in devices_of(participant)),
     )

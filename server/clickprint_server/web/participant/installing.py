@@ -26,5 +26,5 @@ def recognise(user_agent: str) -> Browser:
 
 def extension_zip(study: Study, browser: str) -> bytes:
     with TemporaryDirectory() as folder:
-        built = build_extension(study, Path(folder))
+        built = build_extension(study if study.own_extension else None, Path(folder))
         return (built.firefox_zip if browser == "firefox" else built.chromium_zip).read_bytes()
