@@ -15,8 +15,8 @@ from clickprint_server.storage.database import db, writing
 from clickprint_server.storage.tables.studies import Study
 
 
-def create_study(slug: str, actor: str, template: str | None = None) -> Study:
-    """With a template, the name may be that of the `unused_starter`, whose place the study then takes."""
+def create_study(slug: str, actor: str, template: str | None = None, *, over_starter: bool = False) -> Study:
+    """With ``over_starter``, a study that is named as the `unused_starter` takes its place."""
     folder = current_deployment().studies_dir / slug
     if not versions.SLUG.fullmatch(slug):
         raise RefusedError(
@@ -27,7 +27,7 @@ def create_study(slug: str, actor: str, template: str | None = None) -> Study:
     if template and template not in TEMPLATES:
         raise RefusedError(f"There is no template {template}; choose from {', '.join(TEMPLATES)}.")
     with writing():
-        if template and slug == unused_starter():
+        if over_starter and slug == unused_starter():
             shutil.rmtree(folder)
         elif folder.exists() or db.session.get(Study, slug):
             raise RefusedError(f"Choose another name than {slug}: a study has it already.")

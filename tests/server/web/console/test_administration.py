@@ -92,6 +92,7 @@ def test_a_name_that_is_taken_or_unusable_changes_nothing(app, folder, name, tem
 def test_a_template_takes_the_place_of_the_blank_study_only_while_that_is_untouched(fresh):
     first = ScriptedPerson(fresh)
     assert first.submit(setup_link(fresh), **ACCOUNT).request.path == NEW
+    assert first.submit(NEW, name="main", template="").status_code == 200
     assert first.submit(NEW, name="main", template="experiment").status_code == 200
     assert first.submit(NEW, name="main", template="news-diet").status_code == 400
     with fresh.app_context():
