@@ -147,10 +147,11 @@ for (const [firefox, changes, needs] of [
 test("a kind of data that is revoked in Firefox is taken out of what waits", async () => {
   const world = await World.paired({ firefox: true, titles: true, ...SEARCHES });
   await visitTitled(world, "https://find.com/s?q=tea", "Tea");
+  await world.visit("https://find.com/?q=cake");
   assert.match(await world.stored(), /q=tea.*Tea/);
   await world.revoke("searchTerms", "websiteContent");
   await world.sendAll();
-  assert.deepEqual([world.collector.urls, titles(world.collector)], [["find.com/s"], []]);
+  assert.deepEqual([world.collector.urls, titles(world.collector)], [["find.com/s", "find.com"], []]);
 });
 
 for (const [when, end] of [

@@ -40,6 +40,14 @@ export function withoutRevoked(visit, granted) {
   return {
     ...visit,
     title: granted.includes("websiteContent") ? visit.title : undefined,
-    url: granted.includes("searchTerms") ? visit.url : visit.url?.split("?")[0],
+    url: granted.includes("searchTerms") ? visit.url : visit.url && withoutQuery(visit.url),
   };
+}
+
+/**
+ * A home page is recorded without its slash, and the collector refuses any other form.
+ * @param {string} recorded
+ */
+function withoutQuery(recorded) {
+  return recorded.split("?")[0].replace(/^([^/]*)\/$/, "$1");
 }
