@@ -4,6 +4,7 @@ import json
 import shlex
 import subprocess
 import sys
+import zipfile
 from hashlib import sha256
 from pathlib import Path
 
@@ -87,3 +88,10 @@ def test_backslash_that_toml_reads_as_an_escape_is_refused(cli, tmp_path):
     (tmp_path / "settings.toml").write_text(r'backup_dir = "D:\backups\new"')
     outcome = cli("doctor", "--dir", tmp_path)
     assert (outcome.status, "Write a backslash twice" in outcome.err) == (2, True)
+
+
+def test_bundle_with_names_that_windows_takes_for_one_is_refused(cli, tmp_path):
+    with zipfile.ZipFile(tmp_path / "bundle.zip", "w") as archive:
+        archive.writestr("log.jsonl", "")
+        archive.writestr("LOG.jsonl", "")
+    assert "two files of one name" in cli("audit", "verify", tmp_path / "bundle.zip").err

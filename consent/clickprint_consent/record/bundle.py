@@ -133,8 +133,9 @@ def _checked_members(path: Path, members: list[zipfile.ZipInfo]) -> list[zipfile
             raise zipfile.BadZipFile
         # Windows PowerShell parts folders with a backslash.
         member.filename = member.filename.replace("\\", "/")
+    # Windows and macOS would unpack names that differ only in case into one file.
     places = {
-        tuple(part for part in member.filename.split("/") if part not in ("", ".", ".."))
+        tuple(part for part in member.filename.lower().split("/") if part not in ("", ".", ".."))
         for member in members
     }
     if len(places) < len(members):

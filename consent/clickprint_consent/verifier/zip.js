@@ -56,8 +56,9 @@ export async function openZip(file) {
     // Windows PowerShell parts folders with a backslash.
     const parts = member.name.split(/[/\\]/);
     const path = parts.filter((part) => !["", ".", ".."].includes(part)).join("/");
-    if (seen.has(path)) throw new UnusableError("holds two files of one name; ask for the bundle again.");
-    seen.add(path);
+    const place = path.toLowerCase(); // as Windows and macOS would unpack it
+    if (seen.has(place)) throw new UnusableError("holds two files of one name; ask for the bundle again.");
+    seen.add(place);
     if (parts.at(-1)) folder.set(path, { size: member.size, stream: () => streamOf(unpack(member)) });
   }
   return folder;
