@@ -1,5 +1,6 @@
 """Events to upload, and a look at what was stored."""
 
+from clickprint.visits import visits_from_events
 from clickprint_server.services.browsing.frames import events_of
 
 
@@ -21,3 +22,7 @@ def stored_events(person):
 
 def stored_urls(person):
     return stored_events(person)["url"].dropna().tolist()
+
+
+def visits_of(participant_id):
+    return visits_from_events(events_of(participant_id))

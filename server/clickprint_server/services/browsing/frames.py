@@ -13,7 +13,6 @@ import pyarrow.json
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
-from clickprint.visits import visits_from_events
 from clickprint_consent.events import COLUMNS
 from clickprint_server.services.browsing.store import fields_of, opened_pages
 
@@ -54,10 +53,6 @@ def opened_of(
 def events_in(opened: Opened) -> pd.DataFrame:
     """The other half, which any thread can do."""
     return _frame([_events(*page) for page in opened])
-
-
-def visits_of(participant_id: str) -> pd.DataFrame:
-    return visits_from_events(events_of(participant_id))
 
 
 def _events(participant_id: str, page: Sequence[Any], documents: list[bytes]) -> pa.Table:

@@ -2,11 +2,10 @@ import pytest
 
 from clickprint_server.core.clock import as_datetime
 from clickprint_server.operations.scripted import ScriptedPerson
-from clickprint_server.services.browsing.frames import visits_of
 from clickprint_server.services.participants import identities
 from clickprint_server.services.participants.enrolment import by_id
 from clickprint_server.services.withdrawal.deletion import Selection, delete
-from tests.server.browsing import browse, stored_events, stored_urls
+from tests.server.browsing import browse, stored_events, stored_urls, visits_of
 from tests.server.scenes import join, logged, on_person
 from tests.server.staff import CONSOLE, staff_member
 

@@ -6,13 +6,12 @@ import clickprint as cp
 from clickprint_consent.entries import Fault
 from clickprint_consent.states import DAY_MS
 from clickprint_server.services.browsing import donation, windows, withholding
-from clickprint_server.services.browsing.frames import visits_of
 from clickprint_server.services.monitoring import coverage
 from clickprint_server.services.studies.policies import stored_policy
 from clickprint_server.services.studies.versions import offered_version
 from clickprint_server.services.withdrawal import pausing
 from clickprint_server.services.withdrawal.deletion import Selection, delete
-from tests.server.browsing import browse, stored_events, stored_urls
+from tests.server.browsing import browse, stored_events, stored_urls, visits_of
 from tests.server.scenes import amend, check_in, faults, join, on_person, on_study, words
 from tests.server.services.exports.exporting import export, rows
 from tests.studies import only_sqlite

@@ -7,10 +7,9 @@ import pytest
 from clickprint_consent.starters import change_study
 from clickprint_server.operations.scripted import ScriptedPerson
 from clickprint_server.services.browsing import ingest
-from clickprint_server.services.browsing.frames import visits_of
 from clickprint_server.services.devices.rate_limit import REQUESTS_A_MINUTE
 from clickprint_server.web.api.protocol import presented_token_hash
-from tests.server.browsing import browse, stored_events, stored_urls
+from tests.server.browsing import browse, stored_events, stored_urls, visits_of
 from tests.studies import amend, only_sqlite
 
 
