@@ -175,6 +175,38 @@ def test_an_analyst_gets_an_export_and_a_report_and_participants_their_own_resul
     visitor.check()
 
 
+def test_an_administrator_edits_the_study_by_keyboard_and_repairs_its_file(study, visitor, sign_in_as):
+    file = study[0].folder / "studies" / "main" / "study.toml"
+    sign_in_as("administrator")
+    visitor.tab("Settings")
+    visitor.check()
+    visitor.press("#sections a[href$=capture]")
+    before = file.read_text(encoding="utf-8")
+    visitor.press("[name=add]")
+    visitor.driver.switch_to.active_element.send_keys("bbc.*")
+    # Enter in a field saves, and does not press the Remove button that comes first.
+    visitor.press("[name='capture.idle_seconds']")
+    assert visitor.texts(".row .problem") == ["Fill this in."]
+    visitor.check()
+    visitor.find(".row [type=radio][value=path]").send_keys(" ")
+    visitor.press("#save")
+    added = '\n[[capture.site_rules]]\nsites = ["bbc.*"]\nurl_detail = "path"\n'
+    assert file.read_text(encoding="utf-8").replace(added, "") == before
+
+    visitor.go(f"{CONSOLE}/settings/forms/de")
+    visitor.check()
+    visitor.press("#preview")
+    visitor.fill(address="https://www.bbc.co.uk/news/83412907")
+    visitor.press("#reduce")
+    assert visitor.text("#recorded") == "www.bbc.co.uk/news/{id}"
+    visitor.check()
+    file.write_text("[study")
+    visitor.tab("Settings")
+    visitor.check()
+    visitor.press("#restore")
+    assert added in file.read_text(encoding="utf-8")
+
+
 def test_an_auditor_reads_the_consent_record_and_nothing_else(study, visitor, sign_in_as):
     sign_in_as("auditor")
     assert visitor.texts(".tabs a") == ["Overview", "Audit", "Export register"]

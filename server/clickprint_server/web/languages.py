@@ -1,6 +1,7 @@
 """The language of a page. The catalogues are ``translations/<language>.po``."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -30,6 +31,17 @@ def current_language() -> str:
     if "clickprint.language" not in request.environ:
         request.environ["clickprint.language"] = "en" if in_console() else choose_language(list(LANGUAGES))
     return str(request.environ["clickprint.language"])
+
+
+@contextmanager
+def speaking(language: str) -> Iterator[str]:
+    """Draw a part of a page as a speaker of this language gets it, and give the language of its words."""
+    before = current_language()
+    request.environ["clickprint.language"] = language if language in LANGUAGES else "en"
+    try:
+        yield current_language()
+    finally:
+        request.environ["clickprint.language"] = before
 
 
 def keep_choice() -> None:

@@ -24,6 +24,7 @@ _TABS = {
     "requests.find": "Requests",
     "audit.overview": "Audit",
     "exports.overview": "Export register",
+    "settings.overview": "Settings",
     "staff.team": "Team",
 }
 

@@ -36,6 +36,7 @@ from clickprint_server.web.console import (
     payments,
     recruiting,
     requests,
+    settings,
     staff,
     surveys,
 )
@@ -60,6 +61,7 @@ _BLUEPRINTS = (
     payments.blueprint,
     recruiting.blueprint,
     requests.blueprint,
+    settings.blueprint,
     staff.blueprint,
     surveys.blueprint,
 )

@@ -30,7 +30,7 @@ EVERYBODY = STAFF | PARTICIPANTS | {"nobody"}
 STUDY = "/console/studies/<study_id>"
 INTENDED = [
     (rf"{STUDY}$", TEAM),
-    (rf"{STUDY}/(team|state|approval)", {"administrator"}),
+    (rf"{STUDY}/(team|state|settings|approval)", {"administrator"}),
     (rf"{STUDY}/(participants|recruiting|surveys|payments|requests)", {"administrator", "coordinator"}),
     (rf"{STUDY}/(jobs|register/<export_id>/notice)", {"administrator", "analyst"}),
     (rf"{STUDY}/register", {"administrator", "analyst", "auditor"}),
@@ -87,6 +87,7 @@ class Walk:
             }
         selection = links(person.get("/me"), "delete")[0].rsplit("/", 1)[1]
         self.values = self.rows | {"selection": selection, "slug": "main", "number": 1, "browser": "chrome"}
+        self.values |= {"section": "surveys", "code": "de"}
         self.visitors = {role: staff_member(app, role) for role in TEAM} | {
             "another study's administrator": staff_member(app, "administrator", study="other"),
             "the deployment's administrator": deployment_administrator(app),

@@ -159,6 +159,20 @@ def walk_a_participant(walk, app, clock):
     assert "Your browsing is erased" in text(walk(person, "/me/erase", second_tab=SAME))
 
 
+def walk_the_settings(walk, staff, folder):
+    settings, form = f"{CONSOLE}/settings", (folder / "consent.en.md").read_text(encoding="utf-8")
+    change_study(folder, {"study": {"board": "[[Ethics board]]"}, "form": {"languages": ["en"]}})
+    walk(staff, settings, second_tab=SAME, **{"study.board": "A board"})
+    walk(staff, f"{settings}/install", second_tab=SAME, **{"install.chrome": "https://example.org/"})
+    walk(staff, settings, f"{settings}/forms", second_tab=SAME, language="de")
+    walk(staff, f"{settings}/forms/en", second_tab=SAME, text=f"{form}\nThank you.")
+    walk(staff, f"{settings}/preview", second_tab=SAME, address="example.org")
+    (folder / "consent.en.md").write_text("{{ unknown }}")
+    walk(staff, f"{settings}/files", f"{settings}/files/restore", second_tab=OUT_OF_DATE)
+    (folder / "consent.en.md").write_text("{{ unknown }}")
+    walk(staff, f"{settings}/files", second_tab=SAME, **{"consent.en.md": form})
+
+
 def walk_the_staff(walk, app, clock):
     new = {"new_password": PASSWORD, "repeated": PASSWORD}
     with app.app_context():
@@ -199,6 +213,7 @@ def walk_the_staff(walk, app, clock):
     entry = f"{CONSOLE}/register/{on_study(app, exports_of)[0].id}"
     walk(staff, entry, f"{entry}/notice", second_tab=SAME, state="sent")
 
+    walk_the_settings(walk, staff, app.config["DEPLOYMENT"].studies_dir / "main")
     approval, today = f"{CONSOLE}/approval", as_date(clock.now)
     app.config["PACKET_WRITER"] = lambda study, out, actor: out.write_text(study.id)
     walk(staff, approval, f"{approval}/packet", second_tab=SAME)
