@@ -115,7 +115,7 @@ class Sheet:
             elif isinstance(node, Rows) and key != "_schema":
                 rows = node.present(self._typed)
                 keys = [row.parts["key"].value(self._typed) for row in rows] if node.is_named else None
-                node = rows[keys.index(key) if keys else int(key)]
+                node = dict(zip(keys or range(len(rows)), rows, strict=True)).get(key, node)
             else:
                 break
         return node

@@ -81,6 +81,10 @@ def sync_study(file: StudyFile, actor: str = log.SYSTEM, saved: Sequence[str] = 
     terms = consent_terms.freeze(file, policy)
     digest = consent_terms.digest(terms)
     with writing():
+        # A save can have come between the reading and the lock, and must not be undone.
+        if not saved and (latest := read_study(current_deployment().studies_dir / file.slug)) != file:
+            sync_study(latest)
+            return
         if known := db.session.get(Study, file.slug):
             log_changes(file.slug, known.settings, file.settings, actor, saved)
         study = db.session.merge(Study(id=file.slug, settings=file.settings))

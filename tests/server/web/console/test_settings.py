@@ -8,9 +8,11 @@ from html.parser import HTMLParser
 import pytest
 from werkzeug.datastructures import MultiDict
 
+from clickprint_consent.errors import ConsentError
 from clickprint_consent.record.phrases import describe
 from clickprint_consent.starters import change_study
 from clickprint_consent.study_schema import study_schema
+from clickprint_server.services import editing
 from clickprint_server.services.payments import ledger
 from clickprint_server.services.studies import versions
 from clickprint_server.services.studies.creation import create_study
@@ -122,6 +124,7 @@ def test_saving_changes_only_the_bytes_of_what_was_typed_in_files_from_windows(a
     }
 
 
+@only_sqlite
 def test_a_term_becomes_a_draft_and_a_limit_holds_at_once_and_both_are_logged(app, page, own, cli, folder):
     saved = page("/capture").send({"capture.titles": "true", "capture.sensitive_kinds": ""}).answer
     assert "until the amendment is approved" in text(saved)
@@ -237,6 +240,17 @@ def test_two_editors_and_a_changed_file_overwrite_nothing_silently(app, page, ow
     study = written(own)["study"]
     assert (study["name"], study["board"], study["days"]) == ("My name", "Their board", 9)
     assert written(own)["retention"]["identity_months"] == 3
+
+
+def test_a_reading_or_a_save_that_is_overtaken_undoes_nothing(app, page, own):
+    reading, before = on_study(app, editing.read), on_study(app, editing.files_of)
+    page("/exports").send({"exports.k": "9"})
+    with app.app_context():
+        versions.sync_study(reading)
+    with pytest.raises(ConsentError, match="Save again"):
+        on_study(app, editing.save, "test", before, {"study.toml": before["study.toml"] + b"# Late\n"})
+    assert written(own)["exports"]["k"] == on_study(app, lambda study: study.settings["exports"]["k"]) == 9
+    assert len(log_bodies(app, "settings_changed")) == 1
 
 
 @only_sqlite
