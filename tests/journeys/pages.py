@@ -55,7 +55,7 @@ class Visitor:
 
     def fill(self, **fields):
         for name, value in fields.items():
-            self.find(f"[name={name}]").send_keys(value)
+            self.find(f"[name='{name}']").send_keys(value)
 
     def press(self, selector):
         """Use a link or a button by keyboard, and wait for the page that it leads to."""

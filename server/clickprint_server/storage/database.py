@@ -21,7 +21,7 @@ from clickprint_server.core.errors import RefusedError
 from clickprint_server.core.settings import Deployment, current_deployment
 from clickprint_server.storage import changes, formats
 
-_LOCK = f"SELECT pg_advisory_xact_lock{{}}({0x636C69636B})"
+_ADVISORY_LOCK = 0x636C69636B
 # A server that has vanished must give an error within a device's patience, and not hold a worker for ever.
 _POSTGRESQL_OPTIONS = {
     "connect_timeout": 5,
@@ -118,7 +118,8 @@ def writing(*, shared: bool = False) -> Iterator[None]:
         try:
             session.expire_all()
             connection = session.connection()
-            connection.exec_driver_sql("BEGIN IMMEDIATE" if is_sqlite else _LOCK.format("_shared" * shared))
+            lock = f"SELECT pg_advisory_xact_lock{'_shared' if shared else ''}({_ADVISORY_LOCK})"
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if is_sqlite else lock)
             with nullcontext() if shared else changes.noting(connection, Model.metadata, formats.latest()):
                 yield
                 session.flush()

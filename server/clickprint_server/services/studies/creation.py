@@ -11,6 +11,7 @@ from clickprint_server.core.errors import RefusedError
 from clickprint_server.core.settings import current_deployment
 from clickprint_server.services.consent import log
 from clickprint_server.services.studies import versions
+from clickprint_server.services.studies.files import keep_files
 from clickprint_server.storage.database import db, writing
 from clickprint_server.storage.tables.studies import Study
 
@@ -29,11 +30,12 @@ def create_study(slug: str, actor: str, template: str | None = None, *, over_sta
     with writing():
         if over_starter and slug == unused_starter():
             shutil.rmtree(folder)
-        elif folder.exists() or db.session.get(Study, slug):
+        elif folder.exists() or db.session.get(Study, slug) is not None:
             raise RefusedError(f"Choose another name than {slug}: a study has it already.")
         write_study(folder, template=template)
-        versions.sync_studies(only=slug)
+        versions.sync_study(versions.read_folder(folder), actor)
         log.append(slug, EntryKind.STUDY_CREATED, actor, template=template)
+        keep_files()
     return versions.pick_study(slug)
 
 

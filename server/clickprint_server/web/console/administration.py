@@ -50,4 +50,4 @@ def _create(slug: str, template: str | None) -> ResponseReturnValue:
         study = creation.create_study(slug, staff_actor(), template, over_starter=True)
         accounts.set_role(current_account(), study, Role.ADMINISTRATOR, staff_actor())
     flash("The study is created. Fill in what only you can know.")
-    return redirect(url_for("approval.overview", study_id=study.id), 303)
+    return redirect(url_for("settings.overview", study_id=study.id), 303)

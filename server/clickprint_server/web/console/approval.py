@@ -14,6 +14,7 @@ from clickprint_consent.errors import ConsentError
 from clickprint_server.core import clock, files
 from clickprint_server.core.errors import RefusedError
 from clickprint_server.core.settings import current_deployment
+from clickprint_server.services import editing
 from clickprint_server.services.monitoring import progress
 from clickprint_server.services.retention_dates import preview
 from clickprint_server.services.review import Review, packets_of
@@ -33,9 +34,9 @@ def _read_files() -> str | None:
     """Read the study's files, once for a request. Gives the reason if they cannot be read."""
     if "unreadable" not in g:
         try:
-            versions.sync_studies(only=current_study().id)
+            editing.read(current_study())
             g.unreadable = None
-        except (RefusedError, ConsentError) as refusal:
+        except ConsentError as refusal:
             g.unreadable = str(refusal)
     reason: str | None = g.unreadable
     return reason
