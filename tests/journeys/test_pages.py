@@ -11,6 +11,8 @@ import requests
 from clickprint_consent.starters import change_study
 from clickprint_server.core.clock import system_clock
 from clickprint_server.core.settings import write_settings
+from clickprint_server.operations.opening import opened
+from clickprint_server.services.surveys.tokens import token_of
 from tests.browser import drivers
 from tests.journeys.pages import Visitor
 from tests.rig.filling import filled_study
@@ -144,12 +146,23 @@ def test_a_coordinator_follows_progress_and_pays(study, visitor, sign_in_as):
 def test_an_analyst_gets_an_export_and_a_report_and_participants_their_own_result(study, visitor, sign_in_as):
     sign_in_as("analyst")
     visitor.tab("Analyse and export")
+    with opened(study[0].folder):
+        token = token_of(study[1][0].participant)
+    # Larger than any other form may be.
+    (survey := visitor.downloads / "pre.csv").write_text(
+        f"token,age\n{token},31\n" + f"{'x' * 999},9\n" * 2500
+    )
+    for part in ("surveys", "further-surveys", "classes"):
+        visitor.find(f"#export-{part} > summary").send_keys("\n")
+    visitor.fill(**{"survey": str(survey), "survey-id": "token", "survey-columns": "age"})
     visitor.check()
     visitor.press("#export")
     visitor.find("[data-state=done]")
     visitor.check()
     with zipfile.ZipFile(visitor.download("#download", "*.zip")) as archive:
-        assert {"visits.csv", "manifest.json"} <= {name.split("/")[1] for name in archive.namelist()}
+        assert {"visits.csv", "survey.csv", "manifest.json"} <= {
+            name.split("/")[1] for name in archive.namelist()
+        }
     visitor.tab("Export register")
     visitor.check()
     visitor.press("#register a")

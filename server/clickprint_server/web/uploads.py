@@ -11,6 +11,7 @@ from clickprint_server.web import access, concurrency, forms
 from clickprint_server.web.api.protocol import MAX_BODY_BYTES
 
 _LONGEST_NAME = 120
+_MOST_DISCARDED = 500_000_000
 
 
 class InMemoryRequest(Request):
@@ -24,15 +25,23 @@ def receive() -> ResponseReturnValue | None:
     declared, size = forms.form_of(request.endpoint), request.content_length or 0
     if not declared.file_bytes or size <= MAX_BODY_BYTES:
         return None
-    if not access.is_signed_in():
-        return access.enforce()
-    request.max_content_length = declared.file_bytes + MAX_BODY_BYTES
-    if size > request.max_content_length:
-        abort(413, declared.too_large)
+    is_signed_in = access.is_signed_in()
     db.session.rollback()  # a slow sender must hold no connection to the database
     with concurrency.out_of_turn(request.environ):
-        request.files  # noqa: B018 (this reads the body)
-    return None
+        if is_signed_in and size <= declared.file_bytes + MAX_BODY_BYTES:
+            request.max_content_length = size + 1
+            request.files  # noqa: B018 (this reads the body)
+            return None
+        _discard_body(size)
+    return abort(413, declared.too_large) if is_signed_in else access.enforce()
+
+
+def _discard_body(size: int) -> None:
+    """Firefox shows a broken connection in place of an answer that comes before its upload has ended."""
+    if request.headers.get("Sec-Fetch-Mode") == "navigate" and size <= _MOST_DISCARDED:
+        request.max_content_length = size + 1
+        while request.stream.read(2**16):
+            pass
 
 
 def chosen_files(field: str) -> list[tuple[str, bytes]]:

@@ -236,6 +236,9 @@ def test_only_the_export_form_takes_a_large_body_and_only_from_staff(app, staff)
         )
         return answer.status_code, text(answer)
 
+    body, browsers = io.BytesIO(bytes(23 * 10**6)), {"Sec-Fetch-Mode": "navigate"}
+    answer = staff.browser.post(f"{JOBS}/exports", input_stream=body, headers=browsers)
+    assert (answer.status_code, body.read()) == (413, b"")
     status, said = stating(10**9)
     assert (status, "20 MB in all" in said) == (413, True)
     assert stating(3 * 10**6, f"{JOBS}/analyses")[0] == 413
