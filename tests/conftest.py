@@ -13,6 +13,15 @@ from clickprint_server.cli import main
 from tests import caches
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+FIRST = (
+    # These compile most of Numba's functions, which workers that came to them together would each do.
+    "analysis/aggregation/test_analyses.py",
+    "analysis/attribution/test_algorithms.py",
+    # Long files go before short ones, so that no worker is left to finish alone.
+    "browser/",
+    "journeys/",
+    "server/",
+)
 
 # On tables this small, the numerical libraries' threads only spin, and take a core from the next worker.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -35,6 +44,14 @@ def pytest_collection():
         gc.freeze()
         gc.set_threshold(200_000)
         gc.enable()
+
+
+def pytest_collection_modifyitems(items):
+    def turn(item):
+        path = item.nodeid.removeprefix("tests/")
+        return next((place for place, start in enumerate(FIRST) if path.startswith(start)), len(FIRST))
+
+    items.sort(key=turn)
 
 
 def _fail_skip_in_ci(report):

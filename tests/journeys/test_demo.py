@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -22,6 +23,11 @@ def installed(tmp_path_factory):
     subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
     with zipfile.ZipFile(next(scratch.glob("*.whl"))) as wheel:
         wheel.extractall(scratch / "site")
+    # Numba takes these only for sources that are the same. `make lowest` runs the demo without them.
+    for compiled in (ROOT / "analysis").rglob("*.nb[ci]"):
+        copy = scratch / "site" / compiled.relative_to(ROOT / "analysis")
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(compiled, copy)
     options = {"cwd": scratch, "env": os.environ | {"PYTHONPATH": str(scratch / "site")}, "text": True}
     where = subprocess.check_output(
         [sys.executable, "-c", "import clickprint as c; print(c.__file__)"], **options

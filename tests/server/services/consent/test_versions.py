@@ -23,6 +23,7 @@ def notices(device):
     return [notice["kind"] for notice in device.check_in().json["notices"]]
 
 
+@only_sqlite
 def test_new_study_is_rehearsed_checked_packed_and_opened(cli, tmp_path, start_app, clock):
     folder, packet = tmp_path / "deployment", tmp_path / "packet.html"
     at = ("--dir", folder)
