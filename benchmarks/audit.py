@@ -1,12 +1,14 @@
 """The consent log: what an append costs as the log grows, and how long a large bundle takes to verify.
 
 The log is built by the collector's own code, in a real deployment. Each simulated person agrees,
-connects a browser, pauses, resumes and deletes, and every tenth one stops.
+connects a browser, pauses, resumes and deletes, and every tenth one stops. The bundle is verified by the
+command, and as a zip by the board's packet in each browser, from a file: address.
 """
 
 import json
 import os
 import resource
+import shutil
 import statistics
 import subprocess
 import time
@@ -17,16 +19,20 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import click
+import psutil
 import sqlalchemy as sa
 
 from clickprint_consent.entries import EntryKind
 from clickprint_server.core import clock
 from clickprint_server.core.tokens import readable_code
 from clickprint_server.operations.opening import opened
+from clickprint_server.operations.packet.document import write_packet
 from clickprint_server.services.consent import log
 from clickprint_server.services.studies.versions import offered_version, pick_study
 from clickprint_server.storage.database import db
 from clickprint_server.storage.keys import current_keys
+from tests.browser import drivers
+from tests.browser.packet import Packet
 from tests.rig.studies import CLICKPRINT, make_study
 
 STUDY = "main"
@@ -85,9 +91,27 @@ def timed_command(*arguments: object) -> dict[str, float]:
     return {"seconds": round(time.perf_counter() - start, 2), "cpu_seconds": round(cpu() - cpu_start, 2)}
 
 
+def timed_packet(browser: str, packet: Path, bundle: Path) -> dict[str, float]:
+    """From choosing the zip to the verdict, with the CPU time of all the browser's processes."""
+    with TemporaryDirectory() as profile, getattr(drivers, browser)(profile) as driver:
+        page = Packet(driver, packet)
+        processes = psutil.Process(driver.service.process.pid).children(recursive=True)
+        start, before = time.perf_counter(), {process: sum(process.cpu_times()[:2]) for process in processes}
+        verdict = page.choose(bundle)
+        seconds = time.perf_counter() - start
+        cpu = sum(
+            sum(process.cpu_times()[:2]) - used for process, used in before.items() if process.is_running()
+        )
+    if not verdict.startswith("SOUND"):
+        raise click.ClickException(f"{browser}: {verdict}")
+    return {"seconds": round(seconds, 2), "cpu_seconds": round(cpu, 2)}
+
+
 def measure(root: Path, entries: int) -> dict[str, Any]:
     folder, bundle, appends = make_study(root / "deployment"), root / "bundle", []
+    packet = root / "packet.html"
     with opened(folder):
+        write_packet(pick_study(STUDY), packet, log.SYSTEM)
         planned = planned_entries(offered_version(pick_study(STUDY)).digest)
         for size in (entries // 1000, entries // 100, entries // 10, entries):
             click.echo(f"Growing the log to {size:,} entries", err=True)
@@ -96,13 +120,13 @@ def measure(root: Path, entries: int) -> dict[str, Any]:
             log.extend(STUDY, [{"kind": kind.value} | common | details for kind, details in missing])
             appends.append(append_cost(planned))
         total = log.size(STUDY)
-    return {
-        "appends": appends,
-        "entries": total,
+    timed = {
         "bundle": timed_command("audit", "bundle", "--dir", folder, "--out", bundle),
         "verify": timed_command("audit", "verify", bundle, "--earlier", bundle),
-        "load_average": round(os.getloadavg()[0], 1),
     }
+    zipped = Path(shutil.make_archive(str(bundle), "zip", bundle))
+    timed |= {browser: timed_packet(browser, packet, zipped) for browser in drivers.BROWSERS}
+    return {"appends": appends, "entries": total, **timed, "load_average": round(os.getloadavg()[0], 1)}
 
 
 @click.command(help=__doc__)
@@ -117,7 +141,7 @@ def main(entries: int, as_json: bool) -> None:
     line = "append at {entries:>9,}: {median_ms} ms, {cpu_ms} ms of CPU, {most_statements} statements"
     for cost in figures["appends"]:
         click.echo(line.format(**cost))
-    for command in ("bundle", "verify"):
+    for command in ("bundle", "verify", *drivers.BROWSERS):
         cost = figures[command]
         click.echo(
             f"{command} {figures['entries']:,} entries: {cost['seconds']} s, {cost['cpu_seconds']} s of CPU"
