@@ -20,7 +20,9 @@ _HASH = r"[A-Za-z0-9+/]{43}="
 _CHECKPOINT = re.compile(
     rf"(?<![^\s>])([^\s<>]{{1,200}})\s+(\d{{1,18}})\s+({_HASH})\s+[—–-]+\s*\1\s+((?:[A-Za-z0-9+/]\s*){{91}}=)"
 )
-_PROOF = re.compile(rf"\s+extra ([\sA-Za-z0-9+/=]+?)\sindex (\d{{1,18}})((?:\s+{_HASH})*)")
+_PROOF = re.compile(rf"\s+extra\s([\sA-Za-z0-9+/=]+?)\sindex\s+(\d{{1,18}})((?:\s+{_HASH})*)")
+_QUOTED = re.compile(r"(?<=\n)>[> ]*")
+"""What a mail program puts before each line of a reply."""
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,7 @@ class Proof:
 
 def split_after_checkpoints(text: str) -> list[tuple[str, Checkpoint]]:
     """Each checkpoint in a text, with the part of the text that ends in it."""
+    text = _QUOTED.sub("", text)
     ends = [found.end() for found in _CHECKPOINT.finditer(text)]
     parts = (text[start:end] for start, end in pairwise([0, *ends]))
     return [(part, checkpoint) for part in parts if (checkpoint := Checkpoint.find(part))]

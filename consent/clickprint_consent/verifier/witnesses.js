@@ -20,8 +20,10 @@ import { counted, listedEntries } from "./phrases.js";
 // Any white space will do between the parts, because mail and print rewrap and indent them.
 const CHECKPOINT =
   /(?<![^\s>])([^\s<>]{1,200})\s+(\d{1,18})\s+([A-Za-z0-9+/]{43}=)\s+[—–-]+\s*\1\s+((?:[A-Za-z0-9+/]\s*){91}=)/g;
+/** What a mail program puts before each line of a reply. */
+const QUOTED = /(?<=\n)>[> ]*/g;
 const PROOF =
-  /c2sp\.org\/tlog-proof@v1(?:\s+extra ([\sA-Za-z0-9+/=]+?)\sindex (\d{1,18})((?:\s+[A-Za-z0-9+/]{43}=)*))?/;
+  /c2sp\.org\/tlog-proof@v1(?:\s+extra\s([\sA-Za-z0-9+/=]+?)\sindex\s+(\d{1,18})((?:\s+[A-Za-z0-9+/]{43}=)*))?/;
 
 /**
  * The text with each character that is white space to Python as a space, and no other white space.
@@ -38,7 +40,7 @@ export function withPlainSpaces(text) {
  * @returns {Omit<Witness, "name">[]}
  */
 export function findWitnesses(text) {
-  text = withPlainSpaces(text);
+  text = withPlainSpaces(text.replace(QUOTED, ""));
   let start = 0;
   return Array.from(
     text.matchAll(CHECKPOINT),

@@ -14,12 +14,13 @@ from clickprint_consent.states import DAY_MS, last_moment
 from clickprint_server.core import clock
 from clickprint_server.core.errors import RefusedError
 from clickprint_server.core.tokens import normal_code
-from clickprint_server.services.audit import checks, record
+from clickprint_server.services.audit import checks, receipts, record
 from clickprint_server.services.browsing.store import event_counts
 from clickprint_server.services.consent import log
 from clickprint_server.services.studies.policies import stored_policy
 from clickprint_server.web.access import CONSOLE, Permission, current_study, requires
 from clickprint_server.web.downloads import download
+from clickprint_server.web.forms import form as declare_form
 from clickprint_server.web.paging import requested_page
 
 blueprint = Blueprint("audit", __name__, url_prefix=f"{CONSOLE}/audit")
@@ -141,6 +142,21 @@ def checkpoint() -> ResponseReturnValue:
             log.checkpoint(current_study().id).note.encode(), _named("checkpoint", "txt"), "text/plain"
         )
     return _page("checkpoint", History((), {}, clock.now()), **_signed())
+
+
+@blueprint.route("/receipt", methods=["GET", "POST"])
+@requires(Permission.AUDIT)
+@declare_form(repeatable=True)
+def receipt() -> ResponseReturnValue:
+    """A receipt names a person, so it is posted, and stays out of addresses and logs."""
+    files = (file for file in request.files.getlist("files") if file.filename)
+    given = [(str(file.filename), file.read().decode("utf-8-sig", "replace")) for file in files]
+    if text := request.form.get("text", "").strip():
+        given.append(("Pasted text", text))
+    if request.method == "POST" and not given:
+        raise RefusedError("Choose a file, or paste the text of a receipt.")
+    findings = receipts.check(current_study(), given) if given else []
+    return _page("receipt", History((), {}, clock.now()), findings=findings)
 
 
 @blueprint.get("/bundle.zip")

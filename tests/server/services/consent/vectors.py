@@ -399,6 +399,14 @@ _KEPT = {
         kept=lambda study: kept("receipt.html", "erased.html")(study) | earlier(study),
     ),
     "a receipt in a mail": Vector(SOUND, "It proves the consent of", kept=mailed(rewrapped)),
+    "a receipt in a reply": Vector(
+        SOUND,
+        "It proves the consent of",
+        kept=mailed(lambda study: textwrap.indent(str(proof_in(study)), "> ")),
+    ),
+    "a receipt from a PDF": Vector(
+        SOUND, "It proves the consent of", kept=mailed(lambda study: str(proof_in(study)).replace(" ", "\n"))
+    ),
     "two receipts in a mail": Vector(
         NOT_SOUND,
         "(part 2) does not hold",

@@ -98,9 +98,8 @@ def test_pages_answer_the_six_questions_and_show_no_browsing(app, cli, clock, tm
     assert (export["purpose"], export["notices_pending"]) == ("'=1+1 <b>", "1")
     with app.app_context():
         assert log.size("main") == size
-    assert {
-        method for rule in app.url_map.iter_rules() if "/audit" in rule.rule for method in rule.methods
-    } == {"GET", "HEAD", "OPTIONS"}
+    posted = [rule for rule in app.url_map.iter_rules() if "/audit" in rule.rule and "POST" in rule.methods]
+    assert [rule.endpoint for rule in posted] == ["audit.receipt"]
 
 
 @only_sqlite
