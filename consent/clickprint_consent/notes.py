@@ -3,7 +3,6 @@
 import hashlib
 import re
 from base64 import b64decode, b64encode
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 
@@ -48,13 +47,14 @@ class VerifierKey:
         """The note's text, if this key signed it. Signatures by other keys are ignored."""
         text, _, signatures = note.rpartition("\n\n")
         for encoded in re.findall(rf"^— {re.escape(self.name)} (\S+)$", signatures, re.MULTILINE):
-            with suppress(InvalidSignature, ValueError):
+            try:
                 signature = b64decode(encoded, validate=True)
                 if signature[:4] == self.id:
-                    Ed25519PublicKey.from_public_bytes(self.public).verify(
-                        signature[4:], f"{text}\n".encode()
-                    )
+                    public = Ed25519PublicKey.from_public_bytes(self.public)
+                    public.verify(signature[4:], f"{text}\n".encode())
                     return f"{text}\n"
+            except (InvalidSignature, ValueError):
+                return None
         return None
 
 

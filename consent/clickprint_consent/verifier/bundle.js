@@ -147,5 +147,5 @@ async function textIn(folder, name) {
 
 /** @param {string} text */
 function wordsOf(text) {
-  return withPlainSpaces(text).trim().split(/ +/).join(" ");
+  return withPlainSpaces(text).trim().split(/\s+/).join(" ");
 }

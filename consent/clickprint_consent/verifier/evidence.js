@@ -17,6 +17,7 @@ import { isZip, openZip } from "./zip.js";
  * @property {string} [unusable] why it could not be checked, in words that follow its name
  */
 
+const MAX_WITNESSES = 1000;
 const PART_OF_A_BUNDLE = /(^|\/)(log\.jsonl|key|bundle\.(json|sig)|(index|people|forms)\.html|\w+\.csv)$/;
 
 /**
@@ -37,6 +38,8 @@ export async function readEvidence(given, key) {
  */
 export function inText(name, text) {
   const witnesses = findWitnesses(text);
+  if (witnesses.length > MAX_WITNESSES)
+    return { name, unusable: "holds over 1,000 checkpoints; give fewer at a time." };
   if (witnesses.length) return { name, witnesses };
   if (text.startsWith("%PDF-")) {
     return { name, unusable: "is a PDF; open it, copy the text under “Proof”, and paste that here." };

@@ -1,7 +1,9 @@
 /** Reading JSON as `strict_json.py` does, and writing the canonical JSON of RFC 8785. */
 
-const TOKEN = /("[^"\\]*(?:\\.[^"\\]*)*")(\s*:)?|-?\d[\d.eE+-]*|[{}]/g;
+const TOKEN = /("[^"\\]*(?:\\.[^"\\]*)*"?)(\s*:)?|-?\d[\d.eE+-]*|[{}[\]]/g;
 const SURROGATE_OR_HUGE_INTEGER = /\\u[dD]|[:,[]-?\d{16}/;
+/** As in the Python, whose library goes no deeper. */
+const MAX_DEPTH = 254;
 const LONE_SURROGATE = /\p{Surrogate}/u;
 
 /**
@@ -11,25 +13,27 @@ const LONE_SURROGATE = /\p{Surrogate}/u;
  * @returns {any}
  */
 export function parseJson(text, isInteger = () => false) {
-  const value = JSON.parse(text);
-  // Text that is written back as it came repeats no name, and that is far quicker to see.
-  if (JSON.stringify(value) !== text.trim() || SURROGATE_OR_HUGE_INTEGER.test(text)) {
-    checkTokens(text, isInteger);
+  // A short text that is written back as it came repeats no name, and that is far quicker to see.
+  if (text.length < 2 * MAX_DEPTH && !SURROGATE_OR_HUGE_INTEGER.test(text)) {
+    const value = JSON.parse(text);
+    if (JSON.stringify(value) === text.trim()) return value;
   }
-  return value;
+  checkTokens(text, isInteger);
+  return JSON.parse(text);
 }
 
 /**
- * @param {string} text well-formed JSON
+ * @param {string} text
  * @param {(name: string) => boolean} isInteger
  */
 function checkTokens(text, isInteger) {
-  /** @type {Set<string>[]} the names so far in each object that is open */
+  /** @type {Set<string>[]} the names so far in each object or array that is open */
   const objects = [];
   let name = "";
   for (const [token, quoted, colon] of text.matchAll(TOKEN)) {
-    if (token === "{") objects.push(new Set());
-    else if (token === "}") objects.pop();
+    if (token === "{" || token === "[") {
+      if (objects.push(new Set()) > MAX_DEPTH) throw new SyntaxError("nested too deeply");
+    } else if (token === "}" || token === "]") objects.pop();
     else if (quoted) {
       const string = JSON.parse(quoted);
       if (LONE_SURROGATE.test(string)) throw new SyntaxError("half a surrogate pair");

@@ -46,6 +46,9 @@ export class Log {
       for (const line of lines) {
         log.#readLine(line, ++number);
         if (log.#badLines.length === MOST_BAD_LINES) return log;
+        if (number > 2 * (log.tree.size + MOST_BAD_LINES)) {
+          throw new UnusableError("has a log that is mostly empty lines; ask for the bundle again.");
+        }
       }
     }
     return log;
@@ -158,19 +161,19 @@ async function* linesOf(file) {
   /** @type {Bytes[]} */
   let begun = [];
   let length = 0;
-  for await (const chunk of chunksOf(file.stream())) {
-    const lines = [];
+  /** @param {Bytes} chunk */
+  function* linesIn(chunk) {
     let start = 0;
     for (let end; (end = chunk.indexOf(NEWLINE, start)) >= 0; start = end + 1) {
-      lines.push(length ? joinBytes([...begun, chunk.subarray(start, end)]) : chunk.subarray(start, end));
+      yield length ? joinBytes([...begun, chunk.subarray(start, end)]) : chunk.subarray(start, end);
       [begun, length] = [[], 0];
     }
     begun.push(chunk.subarray(start));
     if ((length += chunk.length - start) > MAX_TEXT_BYTES) {
       throw new UnusableError("has a line of over 16 MiB in its log, which no entry is; ask for it again.");
     }
-    yield lines;
   }
+  for await (const chunk of chunksOf(file.stream())) yield linesIn(chunk);
   yield [joinBytes(begun)];
 }
 

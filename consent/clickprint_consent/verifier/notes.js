@@ -5,7 +5,7 @@ import { fromBase64, joinBytes, toHex, utf8 } from "./bytes.js";
 import { sha256 } from "./sha256.js";
 
 const VERIFIER_KEY = /(?<![^\s+<>"'`])([^\s+<>"'`]+)\+([0-9a-f]{8})\+([A-Za-z0-9+/]{44})/g;
-const SIGNATURE_LINE = /^— (\S+) ([A-Za-z0-9+/]{91}=)$/;
+const SIGNATURE_LINE = /^— (\S+) (\S+)$/;
 const ED25519 = 1;
 
 export class VerifierKey {
@@ -60,9 +60,10 @@ export class VerifierKey {
     for (const line of note.slice(split + 2).split("\n")) {
       const [, name, encoded] = SIGNATURE_LINE.exec(line) ?? [];
       if (name !== this.name) continue;
+      if (!/^[A-Za-z0-9+/]{91}=$/.test(encoded)) return null;
       const signature = fromBase64(encoded);
       if (toHex(signature.slice(0, 4)) !== this.id) continue;
-      if (await crypto.subtle.verify("Ed25519", key, signature.slice(4), utf8(text))) return text;
+      return (await crypto.subtle.verify("Ed25519", key, signature.slice(4), utf8(text))) ? text : null;
     }
     return null;
   }

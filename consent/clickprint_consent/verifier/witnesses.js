@@ -26,12 +26,12 @@ const PROOF =
   /c2sp\.org\/tlog-proof@v1(?:\s+extra\s([\sA-Za-z0-9+/=]+?)\sindex\s+(\d{1,18})((?:\s+[A-Za-z0-9+/]{43}=)*))?/;
 
 /**
- * The text with each character that is white space to Python as a space, and no other white space.
+ * A text in which `\s` finds the same white space as in Python.
  * @param {string} text
  */
 export function withPlainSpaces(text) {
   // eslint-disable-next-line no-control-regex
-  return text.replaceAll("\ufeff", "\ufffd").replace(/[\s\x1c-\x1f\x85]/g, " ");
+  return text.replaceAll("\ufeff", "\ufffd").replace(/[\x1c-\x1f\x85]/g, " ");
 }
 
 /**

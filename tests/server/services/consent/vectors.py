@@ -249,6 +249,9 @@ _JSON = {
     ),
     "repeated name, escaped": refused("Line 1 of", edited("log.jsonl", '"body":', '"b\\u006fdy":{},"body":')),
     "half a surrogate pair": refused("Line 1 of", edited("log.jsonl", '"actor":"', '"actor":"\\ud800')),
+    "nested too deeply": refused(
+        "Line 1 of", edited("log.jsonl", '"actor":', f'"a":{"[" * 300}{"]" * 300},"actor":')
+    ),
     "not UTF-8": refused("Line 1 of", edited("log.jsonl", '"actor":"', '"actor":"\udcff')),
     "spaces in hex": refused("Line 1 of", edited("log.jsonl", '"commitment":"', '"commitment":"  ')),
     "markup as a version": refused(
