@@ -222,6 +222,7 @@ def walk_the_staff(walk, app, clock):
     walk(staff, approval, f"{approval}/activate", second_tab=OUT_OF_DATE)
     walk(staff, approval, f"{approval}/renew", second_tab=OUT_OF_DATE, on=today, expires="2199-01-01")
 
+    walk(staff, f"{CONSOLE}/audit/receipt", second_tab=SAME, text="No receipt")
     team = f"{CONSOLE}/team"
     walk(staff, team, second_tab=OUT_OF_DATE, name="analyst", role=Role.AUDITOR)
     link = element(walk(staff, team, f"{team}/invitations", second_tab=AGAIN, role="auditor"), "invitation")
