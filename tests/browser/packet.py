@@ -56,6 +56,7 @@ class Packet:
 
     def __init__(self, driver, path):
         self.driver = driver
+        driver.set_script_timeout(200)
         driver.get(path.resolve().as_uri())
         self._verdict()
 
