@@ -7,7 +7,8 @@ revision, down_revision = "0011", "0010"
 
 
 def upgrade() -> None:
-    column = sa.Column("own_extension", sa.Boolean(), nullable=False, server_default=sa.false())
-    op.add_column("studies", column)
+    op.add_column(
+        "studies", sa.Column("own_extension", sa.Boolean(), nullable=False, server_default=sa.false())
+    )
     studies = sa.table("studies", sa.column("id"), sa.column("own_extension", sa.Boolean()))
     op.execute(studies.update().where(studies.c.id != "main").values(own_extension=True))
