@@ -32,7 +32,7 @@ class Section(Table):
                 "Its name in the join link, such as age.",
             ),
             values=about(
-                list_of(Level(), validate=validate.Length(min=1)),
+                list_of(Level(), required=True, validate=validate.Length(min=1)),
                 "Levels",
                 "Its values, such as young and old. Any other falls into a further stratum.",
             ),

@@ -38,14 +38,14 @@ class Section(Table):
         WebAddress("id", load_default=None),
         "Completion address",
         "Where people go once their extension is connected; {id} is their panel id. "
-        "The form lists its site as never recorded.",
+        "Its site is never recorded, from the next approved version on.",
         effect=Effect.BOTH,
         example="https://app.prolific.com/submissions/complete?cc=CODE",
     )
     decline_url = about(
         WebAddress("id", load_default=None),
         "Address for those who decline",
-        "Where people go if they do not agree. The form lists its site too.",
+        "Where people go if they do not agree. Its site is excluded in the same way.",
         effect=Effect.BOTH,
         example="https://app.prolific.com/submissions/complete?cc=NOCONSENT",
     )
