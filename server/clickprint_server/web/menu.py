@@ -15,6 +15,7 @@ _TABS = {
     "participants.receipts": N_("Consent"),
     "dashboard.study": N_("Study and contacts"),
     "monitoring.overview": "Overview",
+    "settings.overview": "Settings",
     "approval.overview": "Approval",
     "monitoring.participants": "Participants",
     "recruiting.overview": "Recruiting",
@@ -24,7 +25,6 @@ _TABS = {
     "requests.find": "Requests",
     "audit.overview": "Audit",
     "exports.overview": "Export register",
-    "settings.overview": "Settings",
     "staff.team": "Team",
 }
 
