@@ -83,9 +83,9 @@ function addFiles(list) {
   });
   update(async () => {
     const folder = await listed;
-    if (typeof folder === "string") add({ name: "The folder", unusable: folder });
-    else if (folder.size) (await readEvidence(folder, packet.key)).forEach(add);
-    else add({ name: "The folder", unusable: "is empty; give the bundle's zip or folder." });
+    const found = typeof folder === "string" ? [] : await readEvidence(folder, packet.key);
+    const unusable = typeof folder === "string" ? folder : "is empty; give the bundle's zip or folder.";
+    (found.length ? found : [{ name: "The folder", unusable }]).forEach(add);
   });
 }
 

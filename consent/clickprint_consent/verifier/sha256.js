@@ -2,7 +2,7 @@
  * SHA-256 (FIPS 180-4) and HMAC (RFC 2104), for the entries and the tree.
  *
  * WebCrypto checks the signatures and hashes the forms. But it takes four calls for each entry, each with a
- * promise and a change of thread, and Firefox then needs nine seconds for 100,000 entries.
+ * promise and a change of thread, and Firefox is then about four times slower over a log.
  */
 
 /** @import { Bytes } from "./bytes.js" */
