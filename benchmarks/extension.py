@@ -29,7 +29,10 @@ from tests.rig.studies import make_study, serving
 ROUNDS = 10
 UNTHROTTLED: dict[str, dict[str, Any]] = {
     "chromium": {"flags": ["--disable-ipc-flooding-protection"]},
-    "firefox": {"preferences": {"dom.navigation.navigationRateLimit.count": 0}},
+    # The tests turn Firefox's built-in add-ons off. A participant has them.
+    "firefox": {
+        "preferences": {"dom.navigation.navigationRateLimit.count": 0, "extensions.enabledScopes": 5}
+    },
 }
 
 # Each change of address is hashed and reduced. So quick a run of them keeps changing one visit, which is
