@@ -137,6 +137,7 @@ def test_a_survey_in_memory_reads_as_its_file_does_and_reaches_no_disk(tmp_path,
     shutil.make_archive(tmp_path / "a", "zip", files)
     shutil.make_archive(tmp_path / "a", "gztar", files)
     table.to_csv(files / "a.csv.gz", index=False)
+    table.to_excel(files / "a.xlsx", index=False)
     table.to_parquet(files / "a.parquet")
     table.to_feather(files / "a.arrow")
     pyreadstat.write_sav(table, files / "a.sav")

@@ -5,7 +5,9 @@ import io
 import os
 import tempfile
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from itertools import starmap
+from threading import Barrier
 
 import pandas as pd
 import pyreadstat
@@ -22,6 +24,7 @@ from clickprint_server.services.surveys import tokens
 from clickprint_server.storage import sealed_files
 from clickprint_server.storage.database import db
 from clickprint_server.storage.tables.participants import Participant
+from clickprint_server.web import concurrency
 from tests.server.browsing import browse
 from tests.server.staff import log_bodies, staff_member
 from tests.server.web.console.test_jobs import JOBS, PowerCut, run_chore, state
@@ -246,3 +249,17 @@ def test_only_the_export_form_takes_a_large_body_and_only_from_staff(app, staff)
     assert "20 MB in all. Remove" in text(
         send(staff, survey={"a.csv": bytes(uploads.MOST_BYTES + 1)}, **JOIN)
     )
+
+
+def test_more_uploads_than_there_are_turns_can_wait_for_their_senders():
+    everybody = Barrier(10, timeout=60)
+
+    def waiting(environ, _start_response):
+        with concurrency.out_of_turn(environ):
+            return everybody.wait()
+
+    served = concurrency.reading_bodies_first(waiting)
+    with ThreadPoolExecutor(10) as pool:
+        assert sorted(pool.map(lambda _: served({"CONTENT_LENGTH": "9000000"}, None), range(10))) == [
+            *range(10)
+        ]
