@@ -64,6 +64,7 @@ study resume
 study renew --no-expiry
 backup --out backup.zip
 expire --yes
+take-over --yes
 withdraw delete {second} --site google.com --yes
 withdraw stop {second} --yes
 identify {second} --reason Timing

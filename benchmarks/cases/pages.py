@@ -12,12 +12,13 @@ from flask import Flask
 from clickprint_consent.starters import change_study
 from clickprint_server.core import clock
 from clickprint_server.core.settings import Deployment
+from clickprint_server.operations.packet.document import write_packet
 from clickprint_server.operations.scripted import ScriptedPerson
 from clickprint_server.services.jobs.running import run_now
 from clickprint_server.services.monitoring import coverage
 from clickprint_server.services.participants import codes
 from clickprint_server.services.participants.enrolment import by_id
-from clickprint_server.services.staff import accounts
+from clickprint_server.services.staff import accounts, administrators
 from clickprint_server.services.studies import lifecycle
 from clickprint_server.services.studies.versions import offered_version, pick_study, sync_studies
 from clickprint_server.services.surveys.schedule import offers
@@ -44,6 +45,8 @@ def cases(scratch: Path, people: list[Enrolled]) -> Iterator[Case]:
     """A page that answers with anything but 200, such as a redirection, says so."""
     app = create_app(Deployment.open(scratch / "study", metrics_token=_TOKEN))
 
+    app.config["PACKET_WRITER"] = write_packet
+
     def in_app(work: Work) -> None:
         with app.app_context():
             work()
@@ -63,6 +66,7 @@ def cases(scratch: Path, people: list[Enrolled]) -> Iterator[Case]:
     with app.app_context():
         account = accounts.create_account("timing")
         accounts.set_role(account, pick_study(None), Role.ADMINISTRATOR, "benchmark")
+        administrators.appoint(account, "benchmark")
         staff, values = (account.id, account.session_salt, clock.now()), _values(person)
     with person.browser.session_transaction() as session:
         session["account"] = staff
@@ -81,8 +85,8 @@ def cases(scratch: Path, people: list[Enrolled]) -> Iterator[Case]:
         with app.app_context():
             return partial(fetch, urlsplit(issue()).path)
 
-    def submit(path: str, **form: str) -> None:
-        assert person.submit(path, **form).status_code == 200
+    def submit(path: str, action: str | None = None, **form: str) -> None:
+        assert person.submit(path, action, **form).status_code == 200
 
     staged = _staged(
         scratch / "study" / "studies" / "main", person.id, people[0].participant, values["export_id"]
@@ -90,9 +94,13 @@ def cases(scratch: Path, people: list[Enrolled]) -> Iterator[Case]:
     for rule in sorted(app.url_map.iter_rules(), key=str):
         if "GET" in (rule.methods or ()) and rule.rule.replace(CONSOLE, "STUDY") not in staged:
             given = {name: values.get(name) or "none" for name in rule.arguments}
+            given |= {"code": "en"} if rule.endpoint == "settings.consent_form" else {}
             path = app.url_map.bind("localhost").build(rule.endpoint, given)
             yield Case(rule.rule.replace(CONSOLE, "STUDY"), partial(partial, fetch, path))
     yield Case("POST /me/visits/delete", lambda: partial(submit, "/me/visits/delete", site="google.com"))
+    approval = "/console/studies/main/approval"
+    yield Case("POST STUDY/approval/packet", lambda: partial(submit, approval, f"{approval}/packet"))
+    yield Case("POST /console/extension", lambda: partial(submit, "/console/extension"))
     yield from (Case(rule, partial(issued, issue)) for rule, issue in staged.items())
     yield Case("POST /me/erase", lambda: partial(submit, "/me/erase"))
 
@@ -150,5 +158,6 @@ def _values(person: ScriptedPerson) -> dict[str, Any]:
         "code": codes.issue(by_id(person.id), codes.Use.SIGN_IN, lifetime=10**8),
         "number": 1,
         "browser": "chrome",
+        "section": "capture",
         "filename": "site.css",
     }

@@ -82,7 +82,8 @@ def singled_out(
 
     alone = np.zeros(MOST_KNOWN)
     # In a small study, many trials are the same.
-    trials = Counter(zip(*(map(tuple, each.tolist()) for each in (slots, weeks, firsts, ends)), strict=True))
+    columns = (map(tuple, np.asarray(each).tolist()) for each in (slots, weeks, firsts, ends))
+    trials = Counter(zip(*columns, strict=True))
     for (slot, week, first, end), count in trials.items():
         # A candidate is a person and a shift: adding a slot and a week to it gives an entry of the index.
         candidates = index[first[0] : end[0]] - _packed(slot[0], 0, week[0])
