@@ -36,6 +36,8 @@ def wrong_files(folder: Path, bundle: Bundle, history: History) -> Iterator[str]
 
 def _same(name: str, found: bytes, expected: bytes) -> bool:
     """Line endings and a byte-order mark may have changed on the way, and mean nothing."""
+    if found == expected:
+        return True
     found, expected = (
         text.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n") for text in (found, expected)
     )
