@@ -2,6 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+INSTALL ?= $(BIN)/python -m pip install
 # One more than the cores, since the browsers' tests mostly wait.
 WORKERS ?= $(shell $(PYTHON) -c 'import os; print(min(os.cpu_count() + 1, 4))')
 PLATFORMS := x86_64-manylinux_2_28 aarch64-manylinux_2_28 aarch64-apple-darwin x86_64-pc-windows-msvc
@@ -49,7 +50,7 @@ lowest: $(READY)
 $(READY): pyproject.toml requirements-dev.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Clickprint needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --requirement requirements-dev.txt --editable .
+	$(INSTALL) --quiet --requirement requirements-dev.txt --editable .
 	touch $@
 
 extension/node_modules/.package-lock.json: extension/package-lock.json
