@@ -12,7 +12,7 @@ from tests.studies import make_study
 def recipe_study(request, tmp_path, monkeypatch):
     """The app and the clock of a study with the settings of the module's `RECIPE`, in the folder `study`."""
     clock = Clock()
-    clock.advance(minutes=1440 + 8 * 60 - clock.now // 60_000 % 1440)  # a morning, so that no day is split
+    clock.advance_to_morning()
     use_clock(monkeypatch, clock)
     monkeypatch.chdir(tmp_path)
     folder = make_study(tmp_path / "study", **settings_of(request.module.RECIPE))

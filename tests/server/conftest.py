@@ -29,6 +29,10 @@ class Clock:
     def advance(self, *, days=0, minutes=0, seconds=0):
         self.now += int(((days * 1440 + minutes) * 60 + seconds) * 1000)
 
+    def advance_to_morning(self):
+        """For a test whose hours must fall on one day, at whatever time it is run."""
+        self.advance(minutes=1440 + 8 * 60 - self.now // 60_000 % 1440)
+
 
 @pytest.fixture
 def clock():

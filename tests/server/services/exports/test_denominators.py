@@ -23,7 +23,7 @@ waves = pytest.mark.study(exports={"waves": {"before": 0, "after": 2}})
 @pytest.fixture
 def people(app, clock):
     """One who browses, is quiet, pauses, browses and falls silent; one who is quiet; and one more."""
-    clock.advance(minutes=1440 + 8 * 60 - clock.now // 60_000 % 1440)
+    clock.advance_to_morning()
     people = [ScriptedPerson(app).join("/join/main") for _ in range(3)]
     with app.app_context(), writing():
         for person, arm in zip(people, "xyy", strict=True):
@@ -102,7 +102,7 @@ def test_a_notice_reaches_the_days_the_stata_files_and_somebody_without_visits(a
 @only_sqlite
 @pytest.mark.study(exports=NO_CEILING)
 def test_a_recipient_learns_nothing_of_the_days_before_a_person_agreed_to_sharing(app, clock, tmp_path):
-    clock.advance(minutes=1440 + 8 * 60 - clock.now // 60_000 % 1440)
+    clock.advance_to_morning()
     late, _never = (browsing_person(app, clock, "a.com") for _ in range(2))
     clock.advance(days=1)
     late.device.check_in()

@@ -43,6 +43,7 @@ def problems(app, out, *entries):
 
 
 def test_an_outsider_gets_measures_under_the_default_ceiling_and_no_visits(app, clock, cli, folder, tmp_path):
+    clock.advance_to_morning()
     for count in range(1, 7):
         browsing_person(app, clock, *["bbc.com"] * count**2, sessions=2, choices=["share"])
     request = ["export", "--dir", folder, "--out", tmp_path / "o", "--recipient=A lab", "--purpose=A paper"]
