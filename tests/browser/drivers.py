@@ -85,6 +85,9 @@ def chromium(profile, *, extension=None, display=None, language="en-US", flags=(
         options.add_argument("--no-sandbox")
     if extension:
         options.add_argument(f"--load-extension={extension}")
+    elif not display:
+        # Drawing the tabs and the toolbar would take a third of each page's time.
+        options.add_argument("--kiosk")
     service = webdriver.ChromeService(
         program("chromedriver", "apt install chromium-driver"), **_service(display, LANGUAGE=language[:2])
     )

@@ -44,8 +44,7 @@ def study(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def driver(tmp_path_factory):
-    # Drawing the tabs and the toolbar would take a third of each page's time.
-    browser = drivers.chromium(tmp_path_factory.mktemp("profile"), flags=["--kiosk"])
+    browser = drivers.chromium(tmp_path_factory.mktemp("profile"))
     yield browser
     drivers.kill(browser)
 
