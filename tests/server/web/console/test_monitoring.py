@@ -110,11 +110,11 @@ def test_the_funnel_and_the_groups_name_who_needs_attention(app, clock):
 @pytest.mark.study(active=False)
 def test_before_the_study_opens_the_overview_says_how_to_open_it(app):
     coordinator = staff_member(app, "coordinator")
-    assert "clickprint study activate" in text(coordinator.get(CONSOLE))
+    assert "and activate the study" in text(coordinator.get(CONSOLE))
     assert "Needs attention Nothing does." in text(coordinator.get(CONSOLE))
     with app.app_context():
         activate_study()
-    assert "clickprint study activate" not in text(coordinator.get(CONSOLE))
+    assert "and activate the study" not in text(coordinator.get(CONSOLE))
 
 
 def test_check_ins_before_the_first_upload_move_to_their_local_days(app, clock):
