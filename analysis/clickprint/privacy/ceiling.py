@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from clickprint.privacy.matching import Matched
 from clickprint.privacy.measures import Tally
 from clickprint.privacy.measures_matching import match_measures
 from clickprint.privacy.profiles import PER_PERSON, Profile, get_profile
@@ -19,6 +20,8 @@ def refusal(release: Release, risk: Mapping[str, float | None], ceiling: Mapping
         # The other two measures need sites and visits.
         applies = kind == "visits" or (kind in PER_PERSON and measure == "matched")
         share = risk[measure]
+        if measure == "matched" and share is not None and share <= most and _too_few(risk["chance"], most):
+            share = None
         if applies and most < 1 and (share is None or share > most):
             found = "cannot be measured on so little data" if share is None else f"is {share:.1%}"
             return (
@@ -26,6 +29,11 @@ def refusal(release: Release, risk: Mapping[str, float | None], ceiling: Mapping
                 f"{most:.1%}. Nothing was exported. {_remedy(release, ceiling.get('matched', 1))}"
             )
     return None
+
+
+def _too_few(chance: float | None, most: float) -> bool:
+    """Whether so few people were tested that even if none is matched, the interval passes the ceiling."""
+    return not chance or Matched.of(0, round(1 / chance)).high > most
 
 
 def _remedy(release: Release, most: float) -> str:
@@ -48,7 +56,7 @@ def _measures_within(release: Release, most: float) -> str | None:
     names = start.class_names[1:]
     for count in (count for count in _CLASS_COUNTS if count <= len(names) - own):
         matched = match_measures(Tally.of(release.trace, _only(start, names[:count]), release.observed))
-        if matched and matched.share <= most:
+        if matched and matched.share <= most and not _too_few(matched.chance, most):
             which = f"only {', '.join(names[:count])}" if count else "only all browsing (--genre all)"
             fewer = f" with fewer classes, {which}" if count < len(names) else ""
             return f"the profile measures{fewer}, which matches {matched.share:.1%}"

@@ -177,9 +177,10 @@ def test_visits_are_never_called_safer_than_the_measures_that_they_give():
 def test_a_refusal_names_classes_that_do_pass():
     source = habits()
     made = released(get_profile("measures"), source=source)[2]
-    share = match_measures(made.tally).share
-    assert refusal(made, {"matched": share, "unique": None}, {"matched": share, "unique": 0.1}) is None
-    message = refusal(made, {"matched": share}, {"matched": 0.5})
+    matched = match_measures(made.tally)
+    risk = {"matched": matched.share, "chance": matched.chance, "unique": None}
+    assert refusal(made, risk, {"matched": matched.share, "unique": 0.1}) is None
+    message = refusal(made, risk, {"matched": 0.5})
     assert "fewer classes, only news, which matches" in message
     again = released(get_profile("measures", genres="news"), source=source)[2]
     assert f"matches {match_measures(again.tally).share:.1%}" in message

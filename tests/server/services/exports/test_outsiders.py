@@ -42,8 +42,12 @@ def problems(app, out, *entries):
     return verify(out).problems
 
 
-def test_an_outsider_gets_measures_under_the_default_ceiling_and_no_visits(app, clock, cli, folder, tmp_path):
+@pytest.mark.parametrize("hours", [0, 10], ids=["matched", "unmatched by chance, across midnight"])
+def test_an_outsider_gets_measures_under_the_default_ceiling_and_no_visits(
+    app, clock, cli, folder, tmp_path, hours
+):
     clock.advance_to_morning()
+    clock.advance(minutes=60 * hours)
     for count in range(1, 7):
         browsing_person(app, clock, *["bbc.com"] * count**2, sessions=2, choices=["share"])
     request = ["export", "--dir", folder, "--out", tmp_path / "o", "--recipient=A lab", "--purpose=A paper"]
