@@ -87,10 +87,9 @@ test("a pairing that fails leaves the browser recording for the first study", as
   assert.deepEqual(first.urls, ["still.com"]);
 });
 
-test("a request to erase is never discarded, and exclusions outlast the erasure", async () => {
+test("a request to erase is never discarded, and the erasure takes the exclusions too", async () => {
   const world = await World.paired();
   await world.ask("exclude", "private.com");
-  await world.ask("exclude", "mistake.com");
   const first = world.enrolAgain();
   first.interfere = refusing(first, "unavailable", 503);
   await world.ask("withdraw", "erase");
@@ -98,13 +97,13 @@ test("a request to erase is never discarded, and exclusions outlast the erasure"
   first.interfere = null;
   await world.ask("checkIn");
   assert.equal(await modeOf(world), "erased");
-  await world.ask("include", "mistake.com");
+  assert.doesNotMatch(await world.stored(), /private/);
   await world.startBrowser();
 
   await world.pair({ code: "second" });
-  for (const site of ["private", "mistake"]) await world.visit(`https://${site}.com/`);
+  await world.visit("https://next.com/");
   await world.sendAll();
-  assert.deepEqual(world.collector.urls, ["mistake.com"]);
+  assert.deepEqual(world.collector.urls, ["next.com"]);
 });
 
 test("a page from the first study can do nothing in the second", async () => {

@@ -48,7 +48,7 @@ def _announce() -> None:
     for study in all_studies():
         click.echo(f"Join link for {study.id}: {join_url(study)}")
     if not administrators.has_accounts():
-        click.echo(f"Make the administrator's account here. The link works once:\n  {setup_url()}")
+        click.echo(f"Make the administrator's account with this link, which works once: {setup_url()}")
         return
     click.echo(f"Console: {origin}/console")
     if not administrators.administrators():

@@ -51,7 +51,9 @@ def test_log_and_metrics_count_requests_and_name_nobody(app, folder, tmp_path):
     assert 'clickprint_request_seconds_count{route="/api/v1/batches",status="200"} 6.0' in metrics
     assert 'clickprint_events{outcome="accepted"} 60.0' in metrics
     text = [
-        line for line in (tmp_path / "log").read_text().splitlines() if not re.match("Serving|Join", line)
+        line
+        for line in (tmp_path / "log").read_text().splitlines()
+        if not re.match("Serving|Join|Make the", line)
     ]
     routes = [json.loads(line).get("route") for line in text]
     assert routes.count("/api/v1/batches") == 6

@@ -13,7 +13,7 @@ export class Device {
   enrolment;
   /** @type {{digest: string, rules: Policy} | undefined} */
   policy;
-  /** @type {{receipt: string | null, excluded?: string[]} | undefined} All that an erasure leaves. */
+  /** @type {{receipt: string | null} | undefined} All that an erasure leaves. */
   erasure;
   /** Recording waits while the queue is delivered, before the browser joins another enrolment. */
   leaving = false;
@@ -46,16 +46,9 @@ export class Device {
     return mode === "recording" && this.leaving ? "paused" : mode;
   }
 
-  /** The person's own list of sites, which outlasts an enrolment so that it protects them in the next. */
+  /** The person's own list of sites, which is carried into their next enrolment. An erasure takes it too. */
   get excluded() {
-    return (this.enrolment ?? this.erasure)?.excluded ?? [];
-  }
-
-  /** @param {string[]} excluded */
-  async setExcluded(excluded) {
-    if (!this.erasure) return this.update({ excluded });
-    const erasure = (this.erasure = { ...this.erasure, excluded });
-    await this.#store.write(({ state }) => state.put(erasure, "erasure"));
+    return this.enrolment?.excluded ?? [];
   }
 
   get capture() {

@@ -95,7 +95,7 @@ export function requestsOf(app) {
       app.change(async () => {
         const site = siteFromText(text);
         if (!site) throw new Failure("bad_site");
-        await device.setExcluded([...new Set([...device.excluded, site])].sort());
+        await device.update({ excluded: [...new Set([...device.excluded, site])].sort() });
         const { capture, enrolment } = device;
         await recorder.remove(
           ({ url, grant }) => capture?.couldBe(site, url, grant === enrolment?.grant?.id) ?? true,
@@ -104,7 +104,7 @@ export function requestsOf(app) {
 
     /** @param {string} site */
     include: (site) =>
-      app.change(() => device.setExcluded(device.excluded.filter((other) => other !== site))),
+      app.change(() => device.update({ excluded: device.excluded.filter((other) => other !== site) })),
 
     /**
      * A page of what is waiting, newest first.

@@ -258,9 +258,9 @@ export class Uploader {
    * @param {Failure} failure
    * @param {Enrolment} enrolment
    */
-  async #failed(failure, { retry, tokenUnknown, excluded }) {
+  async #failed(failure, { retry, tokenUnknown }) {
     if (failure.code === "erased")
-      return this.#app.wipe({ erasure: { receipt: failure.answer.receipt ?? null, excluded } });
+      return this.#app.wipe({ erasure: { receipt: failure.answer.receipt ?? null } });
     const now = Date.now();
     const failures = (retry?.failures ?? 0) + 1;
     const backOff = Math.min(FIRST_RETRY * 2 ** (failures - 1), LONGEST_RETRY);

@@ -44,7 +44,6 @@ function draw(view) {
   element("study").textContent = studyName(study);
   ({ lacking } = view);
   element("explanation").textContent = explanation(view);
-  element("kept-sites").hidden = mode !== "erased" || !view.excluded.length;
   element("notices").replaceChildren(...(mode === "asking" ? [] : view.notices.map(noticeButton)));
   element("pin").hidden = view.isOnToolbar || (mode !== "recording" && mode !== "paused");
   element("notify").hidden = view.notifies || !view.mayNotify || !["recording", "paused"].includes(mode);
