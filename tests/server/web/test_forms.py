@@ -1,6 +1,7 @@
 """Every form, sent twice, from a stale page, and after the sign-in has ended."""
 
 import re
+from collections import Counter
 from urllib.parse import urlsplit
 
 import pyotp
@@ -45,8 +46,8 @@ def stored(app):
     """All that the database holds, but for what lasts minutes."""
     with app.app_context():
         return {
-            name: sorted(map(repr, db.session.execute(sa.select(table))))
-            for name, table in Model.metadata.tables.items()
+            name: Counter(db.session.execute(sa.text(f"SELECT * FROM {name}")))
+            for name in Model.metadata.tables
             if name not in ("attempts", "form_answers", "one_time_codes")
         }
 
