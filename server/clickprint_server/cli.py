@@ -1,5 +1,6 @@
 """The root of the command line. A command's module is imported only when that command runs."""
 
+import gc
 import io
 import sys
 from collections.abc import Mapping
@@ -82,6 +83,19 @@ _AUDIT_COMMANDS: Commands = {
 }
 
 
+def _load(target: str) -> click.Command:
+    """Imports make no garbage, and searching for it in them, now and at the exit, slows every command."""
+    modules = len(sys.modules)
+    gc.disable()
+    try:
+        command: click.Command = resolve_name(target)
+    finally:
+        if len(sys.modules) > modules:
+            gc.freeze()
+        gc.enable()
+    return command
+
+
 class LazyGroup(click.Group):
     """A group that lists its commands, in sections, without importing them."""
 
@@ -94,7 +108,7 @@ class LazyGroup(click.Group):
         return list(self.targets)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return resolve_name(self.targets[cmd_name]) if cmd_name in self.targets else None
+        return _load(self.targets[cmd_name]) if cmd_name in self.targets else None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, section in self.sections.items():
