@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
+import psutil
 import requests
 
 Value = TypeVar("Value")
@@ -39,7 +40,22 @@ def wait_until_serving(process: subprocess.Popen[bytes], url: str) -> None:
 
 
 def kill_group(process: subprocess.Popen[bytes]) -> None:
-    """Kill a process that was started in a new session, and its children, as a power cut would."""
+    """Kill a process that was started in a new session, and its children, as a power cut would.
+
+    It returns once all have ended, and so have let go of their ports and locks.
+    """
+    children = []
+    with suppress(ProcessLookupError, psutil.NoSuchProcess):
+        children = psutil.Process(process.pid).children(recursive=True)
     with suppress(ProcessLookupError):
         os.killpg(process.pid, signal.SIGKILL)
     process.wait()
+    wait_for(lambda: all(_has_ended(child, process.pid) for child in children))
+
+
+def _has_ended(child: psutil.Process, group: int) -> bool:
+    """A zombie's other threads can still hold its files."""
+    with suppress(ProcessLookupError, psutil.NoSuchProcess):
+        is_gone = child.status() == psutil.STATUS_ZOMBIE and child.num_threads() == 1
+        return is_gone or os.getpgid(child.pid) != group
+    return True
