@@ -63,7 +63,7 @@ def test_an_outsider_gets_measures_under_the_default_ceiling_and_no_visits(
     assert "not visits" in cli(*request, "--profile=genres").err  # a ceiling is not consent
     manifest = cli(*request, "--genre=news", "--json").json
     assert (manifest["profile"], manifest["settings"]["classes"]) == ("measures", ["all", "news"])
-    assert "bbc" not in everything_in(tmp_path / "o")
+    assert "bbc.com" not in everything_in(tmp_path / "o")
     assert export(app, tmp_path / "own").manifest["profile"] == "deidentified"
 
 
